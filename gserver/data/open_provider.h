@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gserver/data/data_provider.h"
+#include "proto/TrainerConfig.pb.h"
+
+namespace gserver {
+
+struct Providers {
+  std::unique_ptr<DataProvider> train;  // null if not asked for, or not in the config
+  std::unique_ptr<DataProvider> test;
+};
+
+struct ProviderOptions {
+  std::string pythonBin = "python3";
+  bool testOnly = false;  // opens no training source, and never shuffles
+};
+
+// Starts the config's data sources. `model_config.input_layer_names` must be filled in.
+Providers openProviders(const paddle::TrainerConfig& config, const ProviderOptions& options);
+
+}  // namespace gserver

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gserver/data/data_provider.h"
+#include "gserver/metrics.h"
+#include "gserver/parameters/stored_array.h"
+#include "math/device.h"
+#include "math/thread_pool.h"
+#include "proto/TrainerConfig.pb.h"
+
+namespace gserver {
+
+// One output layer's rows for one batch: `values` (rows * width) or else `ids` (one for each row).
+struct OutputRows {
+  int64_t rows = 0;
+  int64_t width = 0;
+  std::span<const float> values;
+  std::span<const int32_t> ids;
+};
+using PredictionSink = std::function<void(std::span<const OutputRows> outputLayers)>;
+
+struct MachineOptions {
+  uint64_t seed = 1;
+  // If set, it receives the outputs of each test batch, in order, and test costs count as 0.
+  PredictionSink predictions;
+};
+
+// Trains and tests a network on one device. A batch is only enqueued by the call that runs it;
+// the calls that return figures or values wait for it.
+class GradientMachine {
+ public:
+  // Checks the network against the data, and allocates its parameters as zeros. Either provider
+  // may be null. The device, the pool and the providers must outlive the machine.
+  GradientMachine(const paddle::TrainerConfig& config, math::Device& device, math::ThreadPool& pool,
+                  DataProvider* trainData, DataProvider* testData, MachineOptions options);
+  ~GradientMachine();
+
+  // The model, with every size and parameter that the config left out. Parameters are numbered
+  // by their place in it.
+  const paddle::ModelConfig& model() const;
+
+  // Draws a parameter's initial values. They depend on the seed and its name, not on the device.
+  void randomize(int parameter);
+  // Where a parameter's values are loaded.
+  StoredArray values(int parameter);
+  // What tests use and what is saved: the average, if there is one. Call `settle` first.
+  StoredArray shownValues(int parameter);
+  // Call once the parameters are drawn or loaded, before any state is restored. It prunes.
+  void startTraining();
+
+  // The rest of the training state; read it after `settle`, and restore both parts together.
+  std::vector<StateArray> stateArrays();
+  std::map<std::string, int64_t> stateCounters() const;
+  void restoreCounters(const std::map<std::string, int64_t>& counters);
+
+  void startTrainPass(int passId);
+  // Runs forward, backward and the update. Returns false, having run nothing, at the pass's end.
+  bool trainBatch();
+  // Settles, and returns the whole pass.
+  Summary finishTrainPass();
+  // The pass so far, and the batches since the last call of this function in the pass.
+  // If a cost was not finite, these and `settle` throw an Error that names the pass and batch.
+  std::pair<Summary, Summary> trainProgress();
+  // The samples of this pass that have been enqueued. It never waits.
+  int64_t samplesEnqueued() const;
+
+  // Pays the decay that rows owe and brings the shown values up to date.
+  void settle();
+
+  // Settles and begins a test. It may interrupt a training pass.
+  void startTestPass();
+  bool testBatch();
+  // The test so far. It hands any pending outputs to the prediction sink.
+  Summary testProgress();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace gserver
