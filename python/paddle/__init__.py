@@ -1,0 +1,1 @@
+"""The Python side of paddle_trainer: the config language and data providers."""

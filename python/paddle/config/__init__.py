@@ -1,0 +1,1 @@
+"""The machinery under the config language. Configs use `paddle.trainer_config_helpers`."""

@@ -1,0 +1,1 @@
+"""What the trainer runs in its child processes: configs and data providers."""
