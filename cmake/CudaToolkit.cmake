@@ -146,8 +146,9 @@ function(write_cuda_manifest)
   list(JOIN native_code ", " native_code)
   list(JOIN ptx_code ", " ptx_code)
   list(JOIN cuda_folders "\", \"" folders)
+  string(REPLACE . ", " release ${cuda_release})
   file(CONFIGURE OUTPUT ${cuda_manifest} CONTENT [[
-{"release": "${cuda_release}", "native": [${native_code}], "ptx": [${ptx_code}], "folders": ["${folders}"]}
+{"release": [${release}], "native": [${native_code}], "ptx": [${ptx_code}], "folders": ["${folders}"]}
 ]])
 endfunction()
 

@@ -1,0 +1,50 @@
+#include "math/discovery/select_device.h"
+
+#include "math/discovery/backend.h"
+
+namespace math {
+namespace {
+
+// The first back end that has a device decides. If an NVIDIA card is unusable, going on to reach it
+// through OpenCL would only hide the reason.
+std::unique_ptr<Backend> firstPresent(const GpuRequest& request, std::vector<Problem>& absences) {
+  for (const auto& kind : kBackendKinds) {
+    if (!request.backend.empty() && request.backend != kind.flagValue) continue;
+    auto backend = kind.find(request);
+    const auto absence = backend->absence();
+    if (!absence) return backend;
+    absences.push_back(*absence);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+GpuChoice openGpu(const GpuRequest& request) {
+  validate(request);
+  std::vector<Problem> absences;
+  try {
+    if (const auto backend = firstPresent(request, absences)) {
+      return {backend->open(request.gpuId), ""};
+    }
+  } catch (const MachineError& error) {
+    if (request.required) throw MachineError("cannot use the GPU: {}", error.what());
+    return {nullptr, error.what()};
+  }
+
+  std::string reasons;
+  std::string advice;
+  for (const auto& absence : absences) {
+    reasons += (reasons.empty() ? "" : "; ") + absence.what;
+    advice += "\n  " + absence.text();
+  }
+  if (request.required) {
+    throw MachineError(
+        "GPU {} was asked for, but this machine has no usable GPU:{}\n"
+        "To run on the CPU, pass --use_gpu=false.",
+        request.gpuId, advice);
+  }
+  return {nullptr, reasons};
+}
+
+}  // namespace math
