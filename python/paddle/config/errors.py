@@ -35,7 +35,7 @@ class ConfigError(ValueError):
 
 
 def is_users_file(path: str) -> bool:
-    return not path.startswith(_LIBRARY_FOLDERS) and "site-packages" not in path
+    return not path.startswith(_LIBRARY_FOLDERS) and "-packages/" not in path
 
 
 def _users_frame() -> tuple[FrameType, int]:

@@ -59,6 +59,7 @@ def describe(error: BaseException, config: str) -> str:
 
 
 def _source(place: Place) -> str:
+    linecache.checkcache(place[0])
     try:
         return linecache.getline(*place).strip()[:200]
     except (SyntaxError, UnicodeError):  # the file's encoding is the error being reported
