@@ -1,0 +1,45 @@
+"""The data providers that config.py names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from movielens import MovieLens
+from movielens_features import Features
+from paddle.trainer.PyDataProvider2 import (
+    CacheType,
+    dense_vector,
+    integer_value,
+    integer_value_sequence,
+    provider,
+    sparse_binary_vector,
+)
+
+
+def load(settings: Any, folder: str, validate: bool, **kwargs: object) -> None:
+    settings.data = MovieLens(Path(folder))
+    settings.features = Features(settings.data)
+    settings.validate = validate
+    kinds = {"genres": sparse_binary_vector, "title": integer_value_sequence}
+    settings.input_types = {
+        name: kinds.get(name, integer_value)(size) for name, size in settings.features.sizes.items()
+    }
+    settings.input_types["stars"] = dense_vector(1)
+
+
+@provider(init_hook=load, cache=CacheType.CACHE_PASS_IN_MEM)
+def ratings(settings: Any, part: str) -> Iterator[dict[str, object]]:
+    """A sample for each rating of the part "train" or "test"."""
+    train, test = settings.data.split(settings.validate)
+    users, movies = settings.features.users, settings.features.movies
+    for user, movie, stars in train if part == "train" else test:
+        yield {**users[user], **movies[movie], "stars": [stars]}
+
+
+@provider(init_hook=load)
+def every_movie(settings: Any, user: str) -> Iterator[dict[str, object]]:
+    """One user beside each movie, in the order of the movies' file."""
+    for movie in settings.features.movies.values():
+        yield {**settings.features.users[int(user)], **movie}
