@@ -1,0 +1,30 @@
+include(${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
+
+add_library(paddle_jobs STATIC
+  about.cpp
+  checkpoint/array_file.cpp
+  checkpoint/checkpoint_writer.cpp
+  checkpoint/layout.cpp
+  checkpoint/manifest.cpp
+  checkpoint/model_loader.cpp
+  checkpoint/save_dir.cpp
+  config_text.cpp
+  file.cpp
+  job_config.cpp
+  legacy_flags.cpp
+  options.cpp
+  prediction_file.cpp
+  progress.cpp
+  session.cpp
+  stored_source.cpp
+  test_job.cpp
+  train_job.cpp)
+target_compile_definitions(paddle_jobs PRIVATE PADDLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(paddle_jobs
+  PUBLIC paddle_gserver paddle_data paddle_discovery paddle_math paddle_proto PkgConfig::glog
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::gflags PkgConfig::xxhash)
+
+add_executable(paddle_trainer trainer_main.cpp)
+target_link_libraries(paddle_trainer PRIVATE paddle_jobs paddle_check)
+
+add_executable(paddle paddle_main.cpp)

@@ -1,0 +1,46 @@
+#include "trainer/checkpoint/layout.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "math/error.h"
+
+namespace trainer {
+
+std::string passName(int pass) { return fmt::format("pass-{:05}", pass); }
+
+std::string passName(int pass, int64_t saveWithinPass) {
+  return fmt::format("{}-{:03}", passName(pass), saveWithinPass);
+}
+
+bool isPassName(const std::string& name) {
+  return fnmatch("pass-[0-9][0-9][0-9][0-9]+([0-9])?(-[0-9][0-9]+([0-9]))", name.c_str(),
+                 FNM_EXTMATCH) == 0;
+}
+
+bool isDone(const Path& folder) { return exists(folder / kDoneFile); }
+
+Path savedPass(const Path& saveDir, int pass, std::string_view advice) {
+  Path folder = saveDir / passName(pass);
+  if (isDone(folder)) return folder;
+  throw math::Error("{} {}; {}", folder.string(),
+                    exists(folder) ? "is incomplete: it has no \"done\" file" : "does not exist",
+                    advice);
+}
+
+void requireModelFolder(const Path& folder) {
+  if (is_directory(folder)) return;
+  throw math::Error("the model folder {} {}", folder.string(),
+                    exists(folder) ? "is a file, not a folder" : "does not exist");
+}
+
+std::string adviceForSaveDir(const Path& folder) {
+  Path last;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (isPassName(entry.path().filename())) last = std::max(last, entry.path());
+  }
+  return last.empty() ? "" : fmt::format("; did you mean {}?", last.string());
+}
+
+}  // namespace trainer

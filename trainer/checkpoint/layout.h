@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "trainer/file.h"
+
+// The names in a save_dir and in a pass folder. See docs/checkpoints.md.
+namespace trainer {
+
+inline constexpr const char* kDoneFile = "done";
+inline constexpr const char* kConfigPointerFile = "path.txt";
+inline constexpr const char* kManifestFile = "manifest.json";
+inline constexpr const char* kStateFile = "training_state.bin";
+
+std::string passName(int pass);
+std::string passName(int pass, int64_t saveWithinPass);
+bool isPassName(const std::string& name);
+
+// Whether the folder's save was completed.
+bool isDone(const Path& folder);
+
+// The folder of a pass that is found by its number. If that pass was not saved, the Error ends
+// with `advice`.
+Path savedPass(const Path& saveDir, int pass, std::string_view advice);
+
+// Throws unless the folder exists.
+void requireModelFolder(const Path& folder);
+
+// If the folder is a save_dir, a clause that points to its last pass; otherwise empty.
+std::string adviceForSaveDir(const Path& folder);
+
+}  // namespace trainer

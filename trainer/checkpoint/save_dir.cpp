@@ -1,0 +1,157 @@
+#include "trainer/checkpoint/save_dir.h"
+
+#include <fcntl.h>
+#include <glog/logging.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <vector>
+
+#include "math/error.h"
+#include "trainer/checkpoint/layout.h"
+#include "trainer/version.h"
+
+namespace trainer {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kLockFile = ".lock";
+// Hidden folders, each followed by a pass's name.
+constexpr const char* kUnfinished = ".unfinished-";  // being written or deleted
+constexpr const char* kReplaced = ".replaced-";      // making way for a new save of that pass
+
+// A snapshot, since callers change the folder as they go.
+std::vector<std::string> namesIn(const Path& folder) {
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename());
+  std::ranges::sort(names);
+  return names;
+}
+
+// The names of the passes that have a folder called `prefix` + name.
+std::vector<std::string> passesIn(const Path& folder, std::string_view prefix) {
+  std::vector<std::string> passes;
+  for (const std::string& name : namesIn(folder)) {
+    if (name.starts_with(prefix) && isPassName(name.substr(prefix.size())) &&
+        is_directory(folder / name)) {
+      passes.push_back(name.substr(prefix.size()));
+    }
+  }
+  return passes;
+}
+
+void deletePass(const Path& folder) {
+  if (!is_symlink(folder)) fs::remove(folder / kDoneFile);
+  remove_all(folder);
+}
+
+void markDone(const Path& folder) {
+  for (const std::string& name : namesIn(folder)) File::open(folder / name).sync();
+  File done = File::create(folder / kDoneFile);
+  done.write(fmt::format("{}\n", kProgramAndVersion));
+  done.sync();
+  File::open(folder).sync();
+}
+
+bool isAt(const gserver::Descriptor& file, const Path& path) {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(file.number(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
+}
+
+}  // namespace
+
+SaveDir::SaveDir(Path path, bool continuesEarlierRun)
+    : path_(std::move(path)), holdsOnlyThisRun_(continuesEarlierRun) {
+  makeWritableFolder(path_, "--save_dir");
+  lock();
+  tidyUp();
+}
+
+SaveDir::~SaveDir() { unlink((path_ / kLockFile).c_str()); }
+
+// The kernel drops the lock when its holder dies. It is on a file, since NFS shares those alone.
+void SaveDir::lock() {
+  const Path path = path_ / kLockFile;
+  do {
+    lock_ = gserver::Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+    if (lock_.number() < 0) throwErrno("write to --save_dir", path_);
+    if (flock(lock_.number(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno == EWOULDBLOCK) {
+        throw math::Error("another job is saving to {}; wait for it, or pass another --save_dir",
+                          path_.string());
+      }
+      PLOG(WARNING) << "Cannot lock " << path_.string() << " against a second job";
+      return;
+    }
+  } while (!isAt(lock_, path));  // its last holder deleted it in between
+}
+
+void SaveDir::tidyUp() {
+  for (const std::string& name : passesIn(path_, kReplaced)) finishReplacing(name);
+  for (const std::string& name : passesIn(path_, kUnfinished)) {
+    deletePass(path_ / (kUnfinished + name));
+  }
+}
+
+void SaveDir::save(const std::string& name, const std::function<void(const Path&)>& fill) {
+  LOG(INFO) << "Saving parameters to " << (path_ / name).string();
+  const Path unfinished = path_ / (kUnfinished + name);
+  try {
+    create_directory(unfinished);
+    fill(unfinished);
+    markDone(unfinished);
+  } catch (...) {
+    std::error_code ignored;  // the first failure is the one to report
+    fs::remove(unfinished / kDoneFile, ignored);
+    remove_all(unfinished, ignored);
+    throw;
+  }
+  if (!holdsOnlyThisRun_) moveEarlierRunAside();
+  const bool replaces = is_directory(path_ / name);
+  if (replaces) rename(path_ / name, path_ / (kReplaced + name));
+  rename(unfinished, path_ / name);
+  File::open(path_).sync();
+  if (replaces) finishReplacing(name);
+}
+
+void SaveDir::remove(const std::string& name) {
+  if (!exists(path_ / name)) return;
+  LOG(INFO) << "delete dir " << (path_ / name).string();
+  rename(path_ / name, path_ / (kUnfinished + name));
+  deletePass(path_ / (kUnfinished + name));
+}
+
+void SaveDir::moveEarlierRunAside() {
+  holdsOnlyThisRun_ = true;
+  const std::vector<std::string> passes = passesIn(path_, "");
+  if (passes.empty()) return;
+  Path aside;
+  for (int number = 1; aside.empty() || exists(aside); ++number) {
+    aside = path_ / fmt::format("earlier-run-{}", number);
+  }
+  create_directory(aside);
+  for (const std::string& name : passes) rename(path_ / name, aside / name);
+  LOG(WARNING) << "Moved the checkpoints of an earlier run to " << aside.string();
+}
+
+void SaveDir::finishReplacing(const std::string& name) {
+  const Path current = path_ / name;
+  const Path old = path_ / (kReplaced + name);
+  if (!exists(current)) return rename(old, current);
+  if (!is_symlink(old)) {
+    // Whatever else a user kept in the folder stays with it.
+    fs::remove(old / kDoneFile);
+    for (const std::string& entry : namesIn(old)) {
+      if (!exists(current / entry)) rename(old / entry, current / entry);
+    }
+  }
+  deletePass(old);
+}
+
+}  // namespace trainer

@@ -1,0 +1,97 @@
+#include "trainer/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "math/error.h"
+
+namespace trainer {
+
+void throwFileError(std::string_view action, const Path& path, std::error_code code) {
+  const std::string message =
+      fmt::format("cannot {} {}: {}", action, path.string(), code.message());
+  for (const int fault : {ENOSPC, EDQUOT, EFBIG, EIO, ESTALE, ENOMEM, EMFILE, ENFILE}) {
+    if (code.value() == fault) throw math::MachineError("{}", message);
+  }
+  throw math::Error("{}", message);
+}
+
+void throwErrno(std::string_view action, const Path& path) {
+  throwFileError(action, path, {errno, std::generic_category()});
+}
+
+File::File(const Path& path, int flags, std::string_view action)
+    : path_(path), descriptor_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_.number() < 0) throwErrno(action, path_);
+}
+
+File File::open(const Path& path) { return {path, O_RDONLY, "read"}; }
+
+File File::create(const Path& path) { return {path, O_WRONLY | O_CREAT | O_TRUNC, "write"}; }
+
+size_t File::read(std::span<std::byte> bytes) {
+  size_t done = 0;
+  while (done < bytes.size()) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(::read(descriptor_.number(), &bytes[done], bytes.size() - done));
+    if (count < 0) throwErrno("read", path_);
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+void File::write(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(::write(descriptor_.number(), bytes.data(), bytes.size()));
+    if (count < 0) throwErrno("write", path_);
+    bytes = bytes.subspan(count);
+  }
+}
+
+void File::startSync() {
+  // Only a hint: `sync` reports any failure.
+  sync_file_range(descriptor_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+void File::sync() {
+  // EINVAL: some file systems have no way to sync a folder.
+  if (fsync(descriptor_.number()) != 0 && errno != EINVAL) throwErrno("write", path_);
+}
+
+std::string readSmallFile(const Path& path) {
+  constexpr size_t kPiece = size_t{1} << 16;
+  constexpr size_t kMostMebibytes = 256;
+  File file = File::open(path);
+  std::string contents;
+  for (size_t size = 0; size <= kMostMebibytes << 20; size += kPiece) {
+    contents.resize(size + kPiece);
+    const size_t count = file.read(std::as_writable_bytes(std::span(contents).subspan(size)));
+    if (count < kPiece) {
+      contents.resize(size + count);
+      return contents;
+    }
+  }
+  throw math::Error("{} is over the limit of {} MiB; is it the right file?", path.string(),
+                    kMostMebibytes);
+}
+
+std::string readText(const Path& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string text = readSmallFile(path);
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
+void makeWritableFolder(const Path& folder, std::string_view flag) {
+  const std::string action = fmt::format("write to {}", flag);
+  std::error_code code;
+  std::filesystem::create_directories(folder, code);
+  if (code) throwFileError(action, folder, code);
+  if (access(folder.c_str(), W_OK | X_OK) != 0) throwErrno(action, folder);
+}
+
+}  // namespace trainer

@@ -1,0 +1,206 @@
+#include "trainer/options.h"
+
+#include <gflags/gflags.h>
+#include <glog/logging.h>
+
+#include <chrono>
+#include <initializer_list>
+#include <limits>
+#include <string_view>
+#include <utility>
+
+#include "math/error.h"
+#include "math/thread_pool.h"
+#include "trainer/legacy_flags.h"
+
+DEFINE_string(job, "train", "train, test or check");
+DEFINE_string(config, "", "A Python config, or protobuf text (.pbtxt)");
+DEFINE_string(config_args, "", "key=value,... for the config's get_config_arg");
+DEFINE_bool(with_cost, true, "Handed to the config as an argument");
+DEFINE_string(python_bin, "python3", "The interpreter for Python configs and providers");
+DEFINE_int64(seed, 1, "Seeds initial values, shuffling and dropout; 0 takes the clock");
+
+DEFINE_bool(use_gpu, true, "Demand or forbid a GPU; if not given, use one if there is one");
+DEFINE_string(gpu_backend, "", "cuda or opencl");
+DEFINE_int32(gpu_id, 0, "Which GPU to use");
+DEFINE_string(precision, "fp32", "Dense products in fp32, tf32 or bf16");
+DEFINE_string(cuda_dir, "", "Where to look for the CUDA libraries");
+DEFINE_string(cudnn_dir, "", "Where to look for cuDNN");
+DEFINE_int32(trainer_count, 1, "CPU threads; if not given, all the cores that are allowed");
+
+DEFINE_int32(num_passes, 100, "How many passes to train; one past the last pass to test");
+DEFINE_int32(start_pass, 0, "The first pass's number; training resumes from the pass before");
+DEFINE_string(save_dir, "", "Where passes are saved");
+DEFINE_string(init_model_path, "", "A model folder to start from, or to test");
+DEFINE_string(load_missing_parameter_strategy, "fail", "fail, rand or zero");
+DEFINE_bool(accept_edited_model, false, "Load parameter files that differ from their manifest");
+DEFINE_int32(saving_period, 1, "Passes between saves; 0 saves only the last");
+DEFINE_int32(saving_period_by_batches, 0, "Batches between saves within a pass");
+DEFINE_bool(save_only_one, false, "Delete the previous pass once a new one is saved");
+DEFINE_int32(test_period, 0, "Batches between tests within a pass");
+DEFINE_int32(log_period, 100, "Batches between progress lines");
+DEFINE_int32(dot_period, 1, "Batches between dots; 0 for neither dots nor a progress bar");
+
+DEFINE_int32(test_pass, -1, "The first saved pass to test");
+DEFINE_int32(test_wait, 0, "If not 0, wait for each pass to be saved");
+DEFINE_string(model_list, "", "A file that names one model folder a line");
+DEFINE_string(predict_output_dir, "", "Where to write the output layers' values");
+
+DEFINE_bool(parallel_nn, false, "Only handed to the config");
+DEFINE_bool(use_mkldnn, false, "Only handed to the config");
+
+DECLARE_bool(help);
+DECLARE_bool(version);
+
+namespace trainer {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+bool wasGiven(const char* flag) { return !gflags::GetCommandLineFlagInfoOrDie(flag).is_default; }
+
+int within(const char* flag, int value, int least, int most = std::numeric_limits<int>::max()) {
+  if (value < least) throw math::Error("--{} is {}, but must be at least {}", flag, value, least);
+  if (value > most) throw math::Error("--{} is {}, but must be at most {}", flag, value, most);
+  return value;
+}
+
+template <class Value>
+Value choose(const char* flag, const std::string& word,
+             std::initializer_list<std::pair<std::string_view, Value>> choices) {
+  std::string valid;
+  for (const auto& [name, value] : choices) {
+    if (name == word) return value;
+    valid += fmt::format("{}{}", valid.empty() ? "" : ", ", name);
+  }
+  throw math::Error("--{}={} is not available; the choices are {}", flag, word, valid);
+}
+
+math::GpuRequest gpuRequest() {
+  math::GpuRequest gpu;
+  gpu.required = wasGiven("use_gpu") && FLAGS_use_gpu;
+  if (!FLAGS_gpu_backend.empty()) {
+    gpu.backend = choose<std::string>("gpu_backend", FLAGS_gpu_backend,
+                                      {{"cuda", "cuda"}, {"opencl", "opencl"}});
+  }
+  gpu.gpuId = within("gpu_id", FLAGS_gpu_id, 0);
+  gpu.cudaDir = FLAGS_cuda_dir;
+  gpu.cudnnDir = FLAGS_cudnn_dir;
+  gpu.precision = choose<math::Precision>("precision", FLAGS_precision,
+                                          {{"fp32", math::Precision::kFloat32},
+                                           {"tf32", math::Precision::kTensorFloat32},
+                                           {"bf16", math::Precision::kBFloat16}});
+  if (gpu.precision != math::Precision::kFloat32) {
+    if (!FLAGS_use_gpu || gpu.backend == "opencl") {
+      throw math::Error("--precision={} needs a CUDA GPU; the CPU and OpenCL compute in fp32",
+                        FLAGS_precision);
+    }
+    gpu.backend = "cuda";
+    gpu.required = true;
+  }
+  return gpu;
+}
+
+DeviceOptions deviceOptions(Job job) {
+  const math::GpuRequest gpu = gpuRequest();
+  const int threads = wasGiven("trainer_count")
+                          ? within("trainer_count", FLAGS_trainer_count, 1, kMostThreads)
+                          : math::allowedCores();
+  const bool namesGpu = !gpu.backend.empty() || gpu.gpuId != 0;
+  if (!FLAGS_use_gpu) {
+    LOG_IF(WARNING, namesGpu) << "--gpu_backend and --gpu_id have no effect with --use_gpu=false";
+    return {std::nullopt, threads};
+  }
+  if (FLAGS_trainer_count == 1 || job == Job::kCheck) return {gpu, threads};
+  if (gpu.required || namesGpu) {
+    throw math::Error(
+        "--trainer_count={0} asks for {0} GPUs, but a job runs on one; leave the flag out, or "
+        "pass --use_gpu=false for {0} CPU threads",
+        threads);
+  }
+  return {std::nullopt, threads};
+}
+
+uint64_t seedOrClock() {
+  if (FLAGS_seed != 0) return static_cast<uint64_t>(FLAGS_seed);
+  const int64_t now = std::chrono::system_clock::now().time_since_epoch().count();
+  LOG(INFO) << "The clock gives --seed=" << now;
+  return static_cast<uint64_t>(now);
+}
+
+void readModelFlags(Options& options) {
+  options.saveDir = FLAGS_save_dir;
+  options.initModelPath = FLAGS_init_model_path;
+  options.startPass = within("start_pass", FLAGS_start_pass, 0);
+  options.load.acceptEdits = FLAGS_accept_edited_model;
+  options.load.missing = choose<MissingParameters>("load_missing_parameter_strategy",
+                                                   FLAGS_load_missing_parameter_strategy,
+                                                   {{"fail", MissingParameters::kFail},
+                                                    {"rand", MissingParameters::kDraw},
+                                                    {"zero", MissingParameters::kZero}});
+}
+
+void readLoopFlags(Options& options) {
+  options.numPasses = within("num_passes", FLAGS_num_passes, 1);
+  options.logPeriod = within("log_period", FLAGS_log_period, 0);
+  options.dotPeriod = within("dot_period", FLAGS_dot_period, 0);
+  options.testPeriod = within("test_period", FLAGS_test_period, 0);
+  options.savingPeriod = within("saving_period", FLAGS_saving_period, 0);
+  options.savingPeriodByBatches =
+      within("saving_period_by_batches", FLAGS_saving_period_by_batches, 0);
+  options.saveOnlyOne = FLAGS_save_only_one;
+}
+
+void readTestFlags(Options& options) {
+  for (const char* flag : {"test_pass", "test_wait", "model_list", "predict_output_dir"}) {
+    if (options.job != Job::kTest && differsFromDefault(flag)) {
+      throw math::Error("--{} needs --job=test", flag);
+    }
+  }
+  if (FLAGS_test_pass != -1) {
+    options.testPass = within("test_pass", FLAGS_test_pass, 0);
+  }
+  options.testWait = FLAGS_test_wait != 0;
+  options.modelList = FLAGS_model_list;
+  options.predictOutputDir = FLAGS_predict_output_dir;
+}
+
+}  // namespace
+
+Options parseOptions(int argc, char** argv) {
+  registerLegacyFlags();
+  gflags::ParseCommandLineNonHelpFlags(&argc, &argv, /*remove_flags=*/true);
+  FLAGS_logtostderr = true;
+  Options options;
+  if (FLAGS_help || FLAGS_version) {
+    options.job = FLAGS_help ? Job::kHelp : Job::kVersion;
+    return options;
+  }
+  gflags::HandleCommandLineHelpFlags();
+  if (argc > 1) {
+    throw math::Error("unexpected argument \"{}\"; write each flag as --name=value", argv[1]);
+  }
+  refuseUnavailableFlags();
+
+  options.job = choose<Job>("job", FLAGS_job,
+                            {{"train", Job::kTrain}, {"test", Job::kTest}, {"check", Job::kCheck}});
+  options.device = deviceOptions(options.job);
+  options.pythonBin = FLAGS_python_bin;
+  options.config = FLAGS_config;
+  options.configArgs = FLAGS_config_args;
+  options.flagArgs = fmt::format(
+      "trainer_id=0,local=1,with_cost={:d},parallel_nn={:d},use_mkldnn={:d},cudnn_version=0",
+      FLAGS_with_cost, FLAGS_parallel_nn, FLAGS_use_mkldnn);
+  readModelFlags(options);
+  readLoopFlags(options);
+  readTestFlags(options);
+  options.seed = seedOrClock();
+  options.recordedArguments = {
+      {"precision", FLAGS_precision},
+      {"saving_period_by_batches", std::to_string(options.savingPeriodByBatches)},
+      {"seed", std::to_string(static_cast<int64_t>(options.seed))},
+      {"test_period", std::to_string(options.testPeriod)}};
+  return options;
+}
+
+}  // namespace trainer

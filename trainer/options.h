@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "math/discovery/select_device.h"
+
+namespace trainer {
+
+enum class Job { kTrain, kTest, kCheck, kHelp, kVersion };
+enum class MissingParameters { kFail, kDraw, kZero };
+
+struct LoadOptions {
+  MissingParameters missing = MissingParameters::kFail;
+  bool acceptEdits = false;
+};
+
+struct DeviceOptions {
+  std::optional<math::GpuRequest> gpu;  // absent if no GPU library may be loaded
+  int threads = 1;                      // on the CPU
+};
+
+// The command line, checked. A period of 0 means never.
+struct Options {
+  Job job = Job::kTrain;
+  DeviceOptions device;
+  std::string pythonBin;
+  uint64_t seed = 1;
+
+  std::string config;
+  std::string configArgs;
+  std::string flagArgs;  // the flags that a config can read, but for use_gpu
+
+  // These three override the config's unless they are empty or 0.
+  std::string saveDir;
+  std::string initModelPath;
+  int startPass = 0;
+  LoadOptions load;
+
+  int numPasses = 1;
+  int logPeriod = 0;
+  int dotPeriod = 0;
+  int testPeriod = 0;
+  int savingPeriod = 0;
+  int savingPeriodByBatches = 0;
+  bool saveOnlyOne = false;
+
+  std::optional<int> testPass;
+  bool testWait = false;
+  std::string modelList;
+  std::string predictOutputDir;
+
+  // The flags that shape a trained model's values, for its manifest.
+  std::map<std::string, std::string> recordedArguments;
+};
+
+// Throws an Error for a flag that cannot take effect. For one that is unknown or malformed,
+// gflags prints its own message and exits with status 1.
+Options parseOptions(int argc, char** argv);
+
+inline bool isDue(int64_t count, int period) { return period > 0 && count % period == 0; }
+
+}  // namespace trainer

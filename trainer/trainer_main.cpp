@@ -1,0 +1,68 @@
+#include <glog/logging.h>
+
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <new>
+
+#include "math/error.h"
+#include "trainer/about.h"
+#include "trainer/check.h"
+#include "trainer/exit_status.h"
+#include "trainer/file.h"
+#include "trainer/jobs.h"
+
+namespace trainer {
+namespace {
+
+int runJob(const Options& options) try {
+  switch (options.job) {
+    case Job::kTrain:
+      runTrainJob(options);
+      break;
+    case Job::kTest:
+      runTestJob(options);
+      break;
+    case Job::kCheck:
+      return runCheck(options.device.gpu, options.device.threads);
+    case Job::kHelp:
+      std::fputs(helpText(), stdout);
+      break;
+    case Job::kVersion:
+      std::fputs(versionText().c_str(), stdout);
+      break;
+  }
+  return kSuccess;
+} catch (const std::filesystem::filesystem_error& error) {
+  throwFileError(error.path2().empty() ? "use" : "rename", error.path1(), error.code());
+}
+
+int fail(int status, const char* label, const char* message) {
+  std::fprintf(stderr, "paddle_trainer: %s: %s\n", label, message);
+  return status;
+}
+
+}  // namespace
+}  // namespace trainer
+
+int main(int argc, char** argv) {
+  using namespace trainer;
+  // A file size limit is then an error like a full disk, and a closed log loses no training.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  FLAGS_logtostderr = true;
+  google::InitGoogleLogging(argv[0]);
+  try {
+    return runJob(parseOptions(argc, argv));
+  } catch (const math::MachineError& error) {
+    return fail(kMachineFault, "error", error.what());
+  } catch (const math::Error& error) {
+    return fail(kBadInput, "error", error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(kMachineFault, "error", "out of memory; use a smaller model, batch or data pool");
+  } catch (const std::system_error& error) {
+    return fail(kMachineFault, "error", error.what());
+  } catch (const std::exception& error) {
+    return fail(kInternalError, "internal error, please report it", error.what());
+  }
+}
