@@ -1,0 +1,68 @@
+"""The networks of the timed workloads. It is run in a folder that workloads.py filled."""
+
+import json
+from typing import Any
+
+from paddle.trainer_config_helpers import *
+
+with open("slots.json") as file:
+    workload = json.load(file)
+size = workload["sizes"]
+data = {name: data_layer(name, dim) for name, _, dim in workload["slots"]}
+linear = LinearActivation()
+
+CostAndOptimizer = tuple[Any, Any]
+
+
+def sparse_rows() -> Any:
+    return ParamAttr(sparse_update=True, initial_std=0.01)
+
+
+def sparse_embedding(name: str) -> Any:
+    return embedding_layer(data[name], size["width"], param_attr=sparse_rows())
+
+
+def two_tower() -> CostAndOptimizer:
+    def embed(name: str, width: int) -> Any:
+        return fc_layer(embedding_layer(data[name], width), width)
+
+    width = size["width"]
+    user = [embed("user", width)] + [embed(n, size["small"]) for n in ("gender", "age", "job")]
+    title = sequence_conv_pool(
+        embedding_layer(data["title"], width), context_len=size["context"], hidden_size=width
+    )
+    movie = [embed("movie", width), fc_layer(data["genres"], width), title]
+    score = cos_sim(fc_layer(user, size["out"]), fc_layer(movie, size["out"]), scale=5)
+    return square_error_cost(score, data["label"]), AdamOptimizer()
+
+
+def matrix_factorization() -> CostAndOptimizer:
+    score = dot_prod_layer(sparse_embedding("user"), sparse_embedding("item"))
+    return square_error_cost(score, data["label"]), AdaGradOptimizer()
+
+
+def sparse_lr() -> CostAndOptimizer:
+    click = fc_layer(data["features"], 1, act=SigmoidActivation(), param_attr=sparse_rows())
+    return multi_binary_label_cross_entropy(click, data["label"]), AdaGradOptimizer()
+
+
+def sparse_layer() -> CostAndOptimizer:
+    hidden = fc_layer(data["features"], size["width"], param_attr=sparse_rows())
+    click = fc_layer(hidden, 1, act=SigmoidActivation())
+    return multi_binary_label_cross_entropy(click, data["label"]), AdaGradOptimizer()
+
+
+def wide_deep() -> CostAndOptimizer:
+    fields = [sparse_embedding(f"field{field}") for field in range(size["fields"])]
+    deep = concat_layer(fields + [data["numbers"]])
+    for width in (size["hidden"], size["hidden"] // 2):
+        deep = fc_layer(deep, width, act=ReluActivation())
+    wide = fc_layer(data["features"], 1, act=linear, bias_attr=False, param_attr=sparse_rows())
+    click = addto_layer([wide, fc_layer(deep, 1, act=linear)], act=SigmoidActivation())
+    return multi_binary_label_cross_entropy(click, data["label"]), AdaGradOptimizer()
+
+
+cost, method = globals()[workload["network"]]()
+define_py_data_sources2("train.list", None, module="provider", obj="process")
+settings(batch_size=size["batch"], learning_rate=1e-3, learning_method=method)
+outputs(cost)

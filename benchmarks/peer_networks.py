@@ -1,0 +1,134 @@
+"""The networks of config.py in PyTorch, as functions of their weights so that a whole step can be
+traced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from peer_data import Batch
+from torch import Tensor
+from torch.nn import functional as F
+from workloads import GENRES, MOVIES, TITLE_WORDS, USERS, Sizes, table_rows
+
+Weights = dict[str, Tensor]
+LookUp = Callable[[Tensor, Tensor], Tensor]  # takes ids and a table, like F.embedding
+
+
+@dataclass
+class SparseTable:
+    weights: Tensor
+    ids: str  # the batch's column that indexes it
+    summed: bool  # a sample's rows are added up
+
+
+class Network:
+    def __init__(self, device: str, look_up: LookUp) -> None:
+        self.device, self.look_up = device, look_up
+        self.random = torch.Generator(device).manual_seed(0)
+        self.dense: Weights = {}
+        self.tables: dict[str, SparseTable] = {}
+
+    def normal(self, std: float, *shape: int) -> Tensor:
+        return torch.randn(shape, generator=self.random, device=self.device).mul_(std)
+
+    def add_linear(self, name: str, inputs: int, outputs: int) -> None:
+        self.dense[name] = self.normal(inputs**-0.5, outputs, inputs)
+        self.dense[name + "_bias"] = torch.zeros(outputs, device=self.device)
+
+    def add_table(self, name: str, rows: int, width: int, ids: str, summed: bool = False) -> None:
+        self.tables[name] = SparseTable(self.normal(0.01, rows, width), ids, summed)
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        """The batch's summed cost. `rows` holds what was looked up in each sparse table."""
+        raise NotImplementedError
+
+
+def linear(dense: Weights, name: str, inputs: Tensor) -> Tensor:
+    return F.linear(inputs, dense[name], dense[name + "_bias"])
+
+
+def click_cost(logits: Tensor, batch: Batch) -> Tensor:
+    return F.binary_cross_entropy_with_logits(logits, batch["label"], reduction="sum")
+
+
+class TwoTower(Network):
+    def __init__(self, sizes: Sizes, device: str, look_up: LookUp) -> None:
+        super().__init__(device, look_up)
+        width, small = sizes["width"], sizes["small"]
+        for name, rows, columns in (
+            ("user", USERS, width),
+            ("gender", 2, small),
+            ("age", 7, small),
+            ("job", 21, small),
+            ("movie", MOVIES, width),
+        ):
+            self.dense[name + "_table"] = self.normal(rows**-0.5, rows, columns)
+            self.add_linear(name, columns, columns)
+        self.dense["words"] = self.normal(TITLE_WORDS**-0.5, TITLE_WORDS, width)
+        self.add_linear("genres", GENRES, width)
+        self.add_linear("title", sizes["context"] * width, width)
+        self.add_linear("user_tower", width + 3 * small, sizes["out"])
+        self.add_linear("movie_tower", 3 * width, sizes["out"])
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        def embed(name: str) -> Tensor:
+            return linear(dense, name, self.look_up(batch[name], dense[name + "_table"]))
+
+        windows = self.look_up(batch["windows"], dense["words"]) * batch["inside"]
+        words = linear(dense, "title", windows.flatten(1))
+        # tanh rises, so it can follow the maximum and the concatenation: one kernel a tower.
+        title = self.look_up(batch["title_rows"], words).max(dim=1).values
+        user = torch.cat([embed("user"), embed("gender"), embed("age"), embed("job")], 1)
+        movie = torch.cat([embed("movie"), linear(dense, "genres", batch["genres"]), title], 1)
+        score = 5 * F.cosine_similarity(
+            linear(dense, "user_tower", user.tanh()).tanh(),
+            linear(dense, "movie_tower", movie.tanh()).tanh(),
+        )
+        return F.mse_loss(score, batch["label"][:, 0], reduction="sum")
+
+
+class MatrixFactorization(Network):
+    def __init__(self, sizes: Sizes, device: str, look_up: LookUp) -> None:
+        super().__init__(device, look_up)
+        self.add_table("user", sizes["users"], sizes["width"], "user")
+        self.add_table("item", sizes["items"], sizes["width"], "item")
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        score = (rows["user"] * rows["item"]).sum(1)
+        return F.mse_loss(score, batch["label"][:, 0], reduction="sum")
+
+
+class SparseLr(Network):
+    def __init__(self, sizes: Sizes, device: str, look_up: LookUp) -> None:
+        super().__init__(device, look_up)
+        self.add_table("weights", sizes["features"], 1, "features", summed=True)
+        self.dense["bias"] = torch.zeros(1, device=device)
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        return click_cost(rows["weights"] + dense["bias"], batch)
+
+
+class WideDeep(Network):
+    def __init__(self, sizes: Sizes, device: str, look_up: LookUp) -> None:
+        super().__init__(device, look_up)
+        rows, hidden = sum(table_rows(sizes)), sizes["hidden"]
+        self.add_table("fields", rows, sizes["width"], "features")  # all fields in one look-up
+        self.add_table("wide", rows, 1, "features", summed=True)
+        self.add_linear("first", sizes["fields"] * sizes["width"] + 16, hidden)
+        self.add_linear("second", hidden, hidden // 2)
+        self.add_linear("last", hidden // 2, 1)
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        deep = torch.cat([rows["fields"].flatten(1), batch["numbers"]], 1)
+        deep = linear(dense, "second", linear(dense, "first", deep).relu()).relu()
+        return click_cost(linear(dense, "last", deep) + rows["wide"], batch)
+
+
+NETWORKS: dict[str, Callable[[Sizes, str, LookUp], Network]] = {
+    "two_tower": TwoTower,
+    "matrix_factorization": MatrixFactorization,
+    "sparse_lr": SparseLr,
+    "wide_deep": WideDeep,
+}

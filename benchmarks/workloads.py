@@ -1,0 +1,160 @@
+"""The timed workloads: their sizes and their generated data. The networks are in config.py."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Sizes = dict[str, int]
+Array = NDArray[np.generic]
+
+# The network and the sizes of each workload.
+RECOMMENDERS: dict[str, tuple[str, Sizes]] = {
+    # MovieLens-1M's shape, and the same towers with every width at 256.
+    "two_tower": (
+        "two_tower",
+        dict(samples=102400, batch=256, width=32, small=16, out=200, context=3),
+    ),
+    "two_tower_wide": (
+        "two_tower",
+        dict(samples=32000, batch=1600, width=256, small=256, out=256, context=5),
+    ),
+    "matrix_factorization": (
+        "matrix_factorization",
+        dict(samples=409600, batch=1024, users=1000000, items=100000, width=64),
+    ),
+    "sparse_lr": ("sparse_lr", dict(samples=204800, batch=256, features=1 << 22, fields=39)),
+    "wide_deep": (
+        "wide_deep",
+        dict(samples=51200, batch=1024, rows=1000000, fields=26, width=16, hidden=256),
+    ),
+}
+# A step should cost the same with either first layer. These two have no peer.
+TABLE_SIZES: dict[str, tuple[str, Sizes]] = {
+    f"sparse_layer_{rows // 1000}k": (
+        "sparse_layer",
+        dict(samples=102400, batch=256, features=rows, fields=20, width=128),
+    )
+    for rows in (10000, 400000)
+}
+WORKLOADS = RECOMMENDERS | TABLE_SIZES
+USERS, MOVIES, GENRES, TITLE_WORDS = 6040, 3952, 18, 5175
+
+
+@dataclass(frozen=True)
+class Case:
+    """A workload at one batch size."""
+
+    workload: str
+    multiple: int
+    network: str
+    sizes: Sizes
+
+    @property
+    def name(self) -> str:
+        return f"{self.workload}-x{self.multiple}"
+
+
+def make_case(workload: str, multiple: int, least_steps: int, changes: Sizes) -> Case:
+    network, sizes = WORKLOADS[workload]
+    sizes = {key: changes.get(key, size) for key, size in sizes.items()}
+    batch = sizes["batch"] * multiple
+    steps = max(least_steps, -(-sizes["samples"] // batch))
+    return Case(workload, multiple, network, sizes | dict(batch=batch, samples=steps * batch))
+
+
+def table_rows(sizes: Sizes) -> list[int]:
+    """Vocabulary sizes from 4 up to `rows`, spread as in click logs."""
+    last = sizes["fields"] - 1
+    return [int(4 * (sizes["rows"] / 4) ** (field / last)) for field in range(last + 1)]
+
+
+class _Generator:
+    """Writes slots.json and, for each slot, NAME.values and NAME.offsets as raw 32-bit arrays."""
+
+    def __init__(self, case: Case, folder: Path) -> None:
+        self.rng = np.random.default_rng(0)
+        self.sizes, self.count, self.folder = case.sizes, case.sizes["samples"], folder
+        self.slots: list[tuple[str, str, int]] = []
+        getattr(self, case.network)()
+        description = {"network": case.network, "sizes": case.sizes, "slots": self.slots}
+        (folder / "slots.json").write_text(json.dumps(description))
+        (folder / "train.list").write_text("slots.json\n")
+
+    def popular(self, vocabulary: int, count: int, head: int = 10) -> NDArray[np.int64]:
+        weight = 1 / (np.arange(vocabulary) + head)
+        ids = self.rng.permutation(vocabulary)
+        return ids[self.rng.choice(vocabulary, count, p=weight / weight.sum())]
+
+    def add(self, name: str, kind: str, dim: int, rows: Array | list[NDArray[np.int64]]) -> None:
+        values: Array
+        if isinstance(rows, list):
+            lengths, values = [len(row) for row in rows], np.concatenate(rows)
+        else:
+            lengths, values = [rows.size // self.count] * self.count, rows
+        values = values.astype(np.float32 if kind == "dense" else np.int32)
+        values.tofile(self.folder / f"{name}.values")
+        np.cumsum([0, *lengths]).astype(np.int32).tofile(self.folder / f"{name}.offsets")
+        self.slots.append((name, kind, dim))
+
+    def two_tower(self) -> None:
+        rng = self.rng
+        user, movie = self.popular(USERS, self.count, 300), self.popular(MOVIES, self.count, 100)
+        genres = [rng.choice(GENRES, int(rng.integers(1, 4)), replace=False) for _ in range(MOVIES)]
+        words = self.popular(TITLE_WORDS, MOVIES * 5).reshape(MOVIES, 5)
+        titles = [row[: rng.integers(1, 6)] for row in words]
+        self.add("user", "index", USERS, user)
+        for name, dim in (("gender", 2), ("age", 7), ("job", 21)):
+            self.add(name, "index", dim, rng.integers(dim, size=USERS)[user])
+        self.add("movie", "index", MOVIES, movie)
+        self.add("genres", "sparse", GENRES, [genres[m] for m in movie])
+        self.add("title", "sequence", TITLE_WORDS, [titles[m] for m in movie])
+        self.add("label", "dense", 1, rng.normal(size=USERS)[user] + rng.normal(size=MOVIES)[movie])
+
+    def matrix_factorization(self) -> None:
+        users, items = self.sizes["users"], self.sizes["items"]
+        item = self.popular(items, self.count, 100)
+        self.add("user", "index", users, self.popular(users, self.count, 10000))
+        self.add("item", "index", items, item)
+        self.add("label", "dense", 1, self.rng.normal(size=items)[item])
+
+    def sparse_lr(self) -> None:
+        features, fields = self.sizes["features"], self.sizes["fields"]
+        span = features // fields
+        ids = np.stack([f * span + self.popular(span, self.count, 1) for f in range(fields)], 1)
+        self.add("features", "sparse", features, ids)
+        self.add("label", "dense", 1, self.rng.normal(size=features)[ids].sum(axis=1) > 0)
+
+    sparse_layer = sparse_lr
+
+    def wide_deep(self) -> None:
+        rows = table_rows(self.sizes)
+        ids = np.stack([self.popular(vocabulary, self.count, 1) for vocabulary in rows], 1)
+        numbers = self.rng.normal(size=(self.count, 13))
+        self.add("numbers", "dense", 13, numbers)
+        for field, vocabulary in enumerate(rows):
+            self.add(f"field{field}", "index", vocabulary, ids[:, field])
+        self.add("features", "sparse", sum(rows), ids + np.cumsum([0, *rows[:-1]]))
+        score = numbers[:, 0] + ids[:, 0] % 2 + self.rng.normal(size=self.count)
+        self.add("label", "dense", 1, score > 1)
+
+
+def generate(case: Case, store: Path) -> Path:
+    """Returns the folder in `store` that holds the case's data, and makes it if it is missing."""
+    recipe = Path(__file__).read_bytes() + repr(case.sizes).encode()
+    folder = store / f"{case.workload}-{hashlib.sha256(recipe).hexdigest()[:10]}"
+    if not folder.exists():
+        unfinished = Path(tempfile.mkdtemp(dir=store))
+        try:
+            _Generator(case, unfinished)
+            unfinished.rename(folder)
+        finally:
+            shutil.rmtree(unfinished, ignore_errors=True)
+    return folder
