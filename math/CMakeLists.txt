@@ -1,7 +1,22 @@
+# What the plug-ins share with the programs.
+add_library(paddle_operations STATIC operation.cpp)
+target_link_libraries(paddle_operations PUBLIC fmt::fmt)
+
 add_library(paddle_math STATIC
   cgroup.cpp
+  cpu/cpu_device.cpp
+  cpu/cpu_program.cpp
+  cpu/kernel_loops.cpp
+  cpu/kernel_task.cpp
+  cpu/product_task.cpp
   installation.cpp
+  matrix.cpp
+  recorder.cpp
   thread_pool.cpp)
-target_link_libraries(paddle_math PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::highway)
+target_link_libraries(paddle_math
+  PUBLIC paddle_operations Threads::Threads
+  PRIVATE PkgConfig::highway PkgConfig::openblas)
+set_source_files_properties(cpu/kernel_loops.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-ffp-contract=fast")
 
 add_subdirectory(discovery)

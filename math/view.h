@@ -23,6 +23,8 @@ inline constexpr int64_t kElementBytes = 4;
 struct LiveCount {
   const Buffer* buffer = nullptr;
   int64_t offset = 0;
+
+  bool operator==(const LiveCount&) const = default;
 };
 
 // Row-major elements in a buffer that something else owns:
@@ -36,6 +38,7 @@ struct View {
   int64_t stride = 0;
   LiveCount live = {};
 
+  bool operator==(const View&) const = default;
   explicit operator bool() const { return buffer != nullptr; }
   bool isContiguous() const { return stride == columns || rows <= 1; }
 
@@ -45,18 +48,19 @@ struct View {
   View rowRange(int64_t first, int64_t count) const {
     return {buffer, offset + first * stride, count, columns, stride};
   }
-  // The first rows of this view, as many as `other` has, and as many of them live.
-  View withRowsOf(const View& other) const {
-    return {buffer, offset, other.rows, columns, stride, other.live};
-  }
+  // The live count as a 1 x 1 view, which is absent if all rows are live.
+  View liveCount() const { return {live.buffer, live.offset, 1, 1, 1}; }
 };
 
-// Sparse rows in CSR form. Row r is the entries starts[r] to starts[r + 1] - 1; it has
-// starts.rows rows, and `starts` holds one element more. Padding rows must be empty.
+// Sparse rows in CSR form: row r is the entries from starts[r] to starts[r + 1] - 1.
+// The product that uses them says how many rows are live; the rest of each array is never read.
 struct SparseView {
   View starts;
-  View indices;  // one column number for each entry
-  View values;   // absent if every value is 1
+  View indices;  // each entry's column; if absent, entry k is in column k
+  View values;   // each entry's value; if absent, 1
+  int64_t entryCapacity = 0;
+
+  int64_t rows() const { return starts.rows - 1; }
 };
 
 }  // namespace math

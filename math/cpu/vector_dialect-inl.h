@@ -1,0 +1,101 @@
+// The dialect in which a Real is a Highway vector of neighbouring columns. It is included once
+// for each instruction set, inside that set's namespace, so it has no include guard.
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Tag = hn::CappedTag<float, 16>;
+using Vector = hn::Vec<Tag>;
+using Mask = hn::Mask<Tag>;
+constexpr int kLanes = hn::MaxLanes(Tag());
+
+struct Real {
+  FORMULA Real(Vector lanes) : v(lanes) {}           // NOLINT(google-explicit-constructor)
+  FORMULA Real(float each) : v(hn::Set(Tag(), each)) {}  // NOLINT(google-explicit-constructor)
+  Vector v;
+};
+
+struct Column {
+  Offset first;
+  Offset left;  // the columns from here to the end; fewer than kLanes in the last vector
+};
+
+#undef EACH_COLUMN
+#define EACH_COLUMN(c) \
+  for (Column c{w.first, w.end - w.first}; c.left > 0; c.first += kLanes, c.left -= kLanes)
+
+FORMULA Real operator+(Real a, Real b) { return hn::Add(a.v, b.v); }
+FORMULA Real operator-(Real a, Real b) { return hn::Sub(a.v, b.v); }
+FORMULA Real operator*(Real a, Real b) { return hn::Mul(a.v, b.v); }
+FORMULA Real operator/(Real a, Real b) { return hn::Div(a.v, b.v); }
+FORMULA Real operator-(Real a) { return hn::Neg(a.v); }
+FORMULA Mask operator<(Real a, Real b) { return hn::Lt(a.v, b.v); }
+FORMULA Mask operator>(Real a, Real b) { return hn::Gt(a.v, b.v); }
+FORMULA Mask operator==(Real a, Real b) { return hn::Eq(a.v, b.v); }
+// Highway's own `Ne` is false for NaN on some targets.
+FORMULA Mask operator!=(Real a, Real b) { return hn::Not(hn::Eq(a.v, b.v)); }
+
+// It may read past the row, which is why CPU buffers end in a spare vector.
+FORMULA Real load(Floats m, int row, Column c) {
+  return hn::LoadU(Tag(), m.data + Offset{row} * m.stride + c.first);
+}
+
+// Not a masked store: AMD's is microcoded, and SSE's rewrites a neighbour's elements.
+FORMULA void store(Floats m, int row, Column c, Real x) {
+  float* to = m.data + Offset{row} * m.stride + c.first;
+  if (HWY_LIKELY(c.left >= kLanes)) return hn::StoreU(x.v, Tag(), to);
+  HWY_ALIGN float lanes[kLanes];
+  hn::Store(x.v, Tag(), lanes);
+  const float* from = lanes;
+#pragma GCC unroll 4
+  for (int count = kLanes / 2; count > 0; count /= 2) {
+    if ((c.left & count) == 0) continue;
+    __builtin_memcpy(to, from, count * sizeof(float));
+    to += count;
+    from += count;
+  }
+}
+
+FORMULA Real choose(Mask condition, Real yes, Real no) {
+  return hn::IfThenElse(condition, yes.v, no.v);
+}
+FORMULA bool anyOf(Mask condition) { return !hn::AllFalse(Tag(), condition); }
+
+FORMULA Real laneNumbers() { return hn::Iota(Tag(), 0); }
+FORMULA Real columnNumber(Column c) { return laneNumbers() + static_cast<float>(c.first); }
+FORMULA Mask isColumn(Column c, int column) {
+  return laneNumbers() == static_cast<float>(column - c.first);
+}
+FORMULA Mask isBefore(Column c, int column) {
+  return laneNumbers() < static_cast<float>(column - c.first);
+}
+FORMULA Real inRow(Column c, Real x, float outside) {
+  if (HWY_LIKELY(c.left >= kLanes)) return x;
+  return choose(hn::FirstN(Tag(), c.left), x, outside);
+}
+
+FORMULA Real uniformAt(Bits rowKey, Column c) {
+  HWY_ALIGN float lanes[kLanes];
+  for (int i = 0; i < kLanes; ++i) lanes[i] = uniformOne(rowKey, static_cast<int>(c.first) + i);
+  return hn::Load(Tag(), lanes);
+}
+
+using dialect::sumLanes;
+FORMULA float sumLanes(Work, Real x) { return hn::GetLane(hn::SumOfLanes(Tag(), x.v)); }
+FORMULA float maxLanes(Work, Real x) { return hn::GetLane(hn::MaxOfLanes(Tag(), x.v)); }
+
+FORMULA Real absOf(Real x) { return hn::Abs(x.v); }
+FORMULA Real sqrtOf(Real x) { return hn::Sqrt(x.v); }
+
+// Highway's functions give wrong finite values outside their ranges, so these supply the ends.
+// `x + infinity` is infinite or NaN, just as x is large or NaN.
+FORMULA Real expOf(Real x) {
+  return choose(x < 88.72284f, hn::Exp(Tag(), hn::Max(x.v, Real(-104.0f).v)), x + INFINITY);
+}
+FORMULA Real logOf(Real x) {
+  const Real outside = choose(x == 0.0f, -INFINITY, choose(x < 0.0f, NAN, x));
+  return choose(hn::And(x > 0.0f, x < INFINITY), hn::Log(Tag(), x.v), outside);
+}
+FORMULA Real tanhOf(Real x) {
+  const Real saturated = choose(x > 0.0f, 1.0f, choose(x < 0.0f, -1.0f, x));
+  return choose(absOf(x) < 10.0f, hn::Tanh(Tag(), x.v), saturated);
+}

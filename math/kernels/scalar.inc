@@ -1,0 +1,24 @@
+// The dialect in which a Real is one float: for GPUs, and for single columns on the CPU.
+
+typedef float Real;  // NOLINT(modernize-use-using): also OpenCL C
+typedef int Column;  // NOLINT(modernize-use-using)
+
+#undef EACH_COLUMN
+#define EACH_COLUMN(c) for (Column c = w.first; c < w.end; c += w.step)
+
+FORMULA Real load(Floats m, int row, Column c) { return at(m, row, c); }
+FORMULA void store(Floats m, int row, Column c, Real x) { m.data[(Offset)row * m.stride + c] = x; }
+
+FORMULA Real choose(bool condition, Real yes, Real no) { return condition ? yes : no; }
+FORMULA bool anyOf(bool condition) { return condition; }
+FORMULA bool isColumn(Column c, int column) { return c == column; }
+FORMULA bool isBefore(Column c, int column) { return c < column; }
+FORMULA Real columnNumber(Column c) { return (float)c; }
+FORMULA Real inRow(Column c, Real x, float outside) { return c >= 0 ? x : outside; }
+FORMULA Real uniformAt(Bits rowKey, Column c) { return uniformOne(rowKey, c); }
+
+FORMULA Real absOf(Real x) { return fabs(x); }
+FORMULA Real sqrtOf(Real x) { return sqrt(x); }
+FORMULA Real expOf(Real x) { return exp(x); }
+FORMULA Real logOf(Real x) { return log(x); }
+FORMULA Real tanhOf(Real x) { return tanh(x); }

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+
+namespace math {
+
+// How a back end may divide a kernel's work.
+enum class KernelShape : uint8_t {
+  kElements,  // columns are independent
+  kRows,      // the lanes of a row combine their results, so a row stays together
+  kEntries,   // likewise, but the lanes take sparse entries, of which `columns` is an estimate
+};
+
+// clang-format off
+#define PADDLE_TWO_WAY(X, name, shape) X(name##Forward, shape) X(name##Backward, shape)
+
+// X(name, shape) for every kernel of all.inc.
+#define PADDLE_KERNELS(X)                      \
+  X(fill, kElements)                           \
+  X(scaleShift, kElements)                     \
+  X(scaleRows, kElements)                      \
+  X(clipInPlace, kElements)                    \
+  X(dropOut, kElements)                        \
+  X(keepResult, kElements)                     \
+  PADDLE_TWO_WAY(X, linear, kElements)         \
+  PADDLE_TWO_WAY(X, sigmoid, kElements)        \
+  PADDLE_TWO_WAY(X, tanh, kElements)           \
+  PADDLE_TWO_WAY(X, stanh, kElements)          \
+  PADDLE_TWO_WAY(X, softsign, kElements)       \
+  PADDLE_TWO_WAY(X, relu, kElements)           \
+  PADDLE_TWO_WAY(X, brelu, kElements)          \
+  PADDLE_TWO_WAY(X, softrelu, kElements)       \
+  PADDLE_TWO_WAY(X, abs, kElements)            \
+  PADDLE_TWO_WAY(X, square, kElements)         \
+  PADDLE_TWO_WAY(X, exponential, kElements)    \
+  PADDLE_TWO_WAY(X, log, kElements)            \
+  PADDLE_TWO_WAY(X, sqrt, kElements)           \
+  PADDLE_TWO_WAY(X, reciprocal, kElements)     \
+  PADDLE_TWO_WAY(X, softmax, kRows)            \
+  X(dotRows, kRows)                            \
+  X(sumColumns, kRows)                         \
+  X(sumRowBlocks, kElements)                   \
+  X(cosineForward, kRows)                      \
+  X(cosineBackward, kElements)                 \
+  X(argMax, kRows)                             \
+  X(squareErrorForward, kRows)                 \
+  X(squareErrorBackward, kElements)            \
+  X(binaryCrossEntropyForward, kRows)          \
+  X(binaryCrossEntropyBackward, kElements)     \
+  PADDLE_TWO_WAY(X, crossEntropy, kElements)   \
+  X(missesTopK, kRows)                         \
+  X(countMismatches, kRows)                    \
+  X(gatherRows, kElements)                     \
+  X(sumEntries, kElements)                     \
+  X(dotEntries, kEntries)                      \
+  X(spreadEntries, kElements)                  \
+  X(idsToValues, kElements)                    \
+  X(maxOfSpans, kElements)                     \
+  X(maxOfSpansBackward, kElements)             \
+  PADDLE_TWO_WAY(X, windows, kElements)        \
+  X(countElapsed, kElements)                   \
+  X(momentumStep, kElements)                   \
+  X(sparseMomentumStep, kElements)             \
+  X(adagradStep, kElements)                    \
+  X(decayedAdagradStep, kElements)             \
+  X(rmspropStep, kElements)                    \
+  X(adadeltaStep, kElements)                   \
+  X(adamStep, kElements)                       \
+  X(adamaxStep, kElements)                     \
+  X(shrink, kElements)                         \
+  X(creditAverage, kElements)
+// clang-format on
+
+enum class KernelId : int32_t {
+#define PADDLE_KERNEL_ID(name, shape) name,
+  PADDLE_KERNELS(PADDLE_KERNEL_ID)
+#undef PADDLE_KERNEL_ID
+};
+
+// The most that a kernel may take. Only its first outputs can have their padding cleared.
+inline constexpr int kMostOperands = 13;
+inline constexpr int kMostNumbers = 8;
+inline constexpr int kMostClearedOperands = 2;
+
+}  // namespace math

@@ -1,0 +1,83 @@
+#include "math/operation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace math {
+namespace {
+
+struct KernelEntry {
+  const char* name;
+  KernelShape shape;
+};
+
+constexpr std::array kKernelTable = {
+#define PADDLE_KERNEL_ENTRY(name, shape) KernelEntry{#name, KernelShape::shape},
+    PADDLE_KERNELS(PADDLE_KERNEL_ENTRY)
+#undef PADDLE_KERNEL_ENTRY
+};
+
+std::string shapeOf(const View& view, bool transposed = false) {
+  return fmt::format("{} x {}{}", view.rows, view.columns, transposed ? " transposed" : "");
+}
+
+}  // namespace
+
+const char* kernelName(KernelId kernel) { return kKernelTable[static_cast<size_t>(kernel)].name; }
+
+KernelShape kernelShape(KernelId kernel) { return kKernelTable[static_cast<size_t>(kernel)].shape; }
+
+int KernelCall::clearedColumns(int index) const {
+  if (index >= std::ssize(operands)) return 0;
+  const auto& [view, access] = operands[index];
+  const bool sharesRows = view && view.live.buffer != nullptr && view.live == domain.live;
+  return sharesRows && access == Access::kAssign ? static_cast<int>(view.columns) : 0;
+}
+
+KernelCall SparseProduct::asKernelCall() const {
+  KernelCall call{KernelId::sumEntries, c.view, {c, {b}, {a.starts}, {a.indices}, {a.values}}, {}};
+  if (c.view.columns == 1) {
+    call.kernel = KernelId::dotEntries;
+    call.domain.columns = std::max<int64_t>(1, a.entryCapacity / a.rows());
+  } else {
+    call.operands.emplace_back();  // no row ids
+  }
+  return call;
+}
+
+std::string Operation::describe() const {
+  if (const auto* call = std::get_if<KernelCall>(&work)) {
+    return fmt::format("{}: {} over {}", origin, kernelName(call->kernel), shapeOf(call->domain));
+  }
+  if (const auto* dense = std::get_if<DenseProduct>(&work)) {
+    return fmt::format("{}: the product of {} and {}", origin, shapeOf(dense->a, dense->transposeA),
+                       shapeOf(dense->b, dense->transposeB));
+  }
+  const auto& sparse = std::get<SparseProduct>(work);
+  return fmt::format("{}: the product of {} sparse rows with up to {} entries and {}", origin,
+                     sparse.a.rows(), sparse.a.entryCapacity, shapeOf(sparse.b));
+}
+
+void* addressOf(const Buffer* buffer, int64_t offset) {
+  return buffer != nullptr ? static_cast<float*>(buffer->handle()) + offset : nullptr;
+}
+
+BoundCall bindAddresses(const KernelCall& call) {
+  BoundCall bound{};
+  bound.liveRows = static_cast<int*>(addressOf(call.domain.live.buffer, call.domain.live.offset));
+  bound.kernel = call.kernel;
+  bound.rows = static_cast<int>(call.domain.rows);
+  bound.columns = static_cast<int>(call.domain.columns);
+  for (int i = 0; i < kMostClearedOperands; ++i) bound.clearedColumns[i] = call.clearedColumns(i);
+  std::ranges::copy(call.numbers, bound.numbers);
+  std::ranges::transform(call.operands, bound.operands, [](const Operand& operand) {
+    return BoundCall::Operand{addressOf(operand.view.buffer, operand.view.offset),
+                              static_cast<int>(operand.view.stride),
+                              operand.access == Access::kAdd ? 1 : 0};
+  });
+  return bound;
+}
+
+}  // namespace math
