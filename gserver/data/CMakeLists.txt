@@ -1,3 +1,14 @@
 add_library(paddle_data STATIC
-  python_process.cpp)
-target_link_libraries(paddle_data PUBLIC paddle_math paddle_proto)
+  column.cpp
+  gather.cpp
+  open_provider.cpp
+  paged_array.cpp
+  pooled_provider.cpp
+  provider_channel.cpp
+  python_process.cpp
+  python_source.cpp
+  sample_table.cpp
+  slot_checker.cpp)
+target_link_libraries(paddle_data
+  PUBLIC paddle_math paddle_proto
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::glog)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 
@@ -23,7 +25,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kFailureDescriptor = 5;  // carries errno if exec fails, and closes if it succeeds
+constexpr int kFailureDescriptor = 6;  // carries errno if exec fails, and closes if it succeeds
+constexpr int kNotesBytes = 4096;
 constexpr int kPipeBytes = 1 << 20;
 constexpr int kLivenessCheckMilliseconds = 100;
 constexpr auto kTimeToLeave = 2s;
@@ -62,6 +65,8 @@ std::vector<std::string> childEnvironment() {
     }
   }
   variables.push_back(path);
+  // Otherwise a set of strings, such as a vocabulary, has another order in each run.
+  if (std::getenv("PYTHONHASHSEED") == nullptr) variables.emplace_back("PYTHONHASHSEED=0");
   return variables;
 }
 
@@ -78,8 +83,8 @@ void closeFrom(int first) {
   for (int number = getdtablesize() - 1; number >= first; --number) close(number);
 }
 
-// Runs between fork and exec, where nothing may allocate. `channels` become descriptors 3 to 5.
-[[noreturn]] void becomePython(pid_t parent, std::array<int, 3> channels, char** command,
+// Runs between fork and exec, where nothing may allocate. `channels` become descriptors 3 to 6.
+[[noreturn]] void becomePython(pid_t parent, std::array<int, 4> channels, char** command,
                                char** environment) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);  // it died before the line above
@@ -91,7 +96,8 @@ void closeFrom(int first) {
   for (int& channel : channels) channel = fcntl(channel, F_DUPFD, kFailureDescriptor + 1);
   dup2(channels[0], PythonProcess::kRequestDescriptor);
   dup2(channels[1], PythonProcess::kReplyDescriptor);
-  dup3(channels[2], kFailureDescriptor, O_CLOEXEC);
+  dup2(channels[2], PythonProcess::kNotesDescriptor);
+  dup3(channels[3], kFailureDescriptor, O_CLOEXEC);
   closeFrom(kFailureDescriptor + 1);
 
   execvpe(command[0], command, environment);
@@ -121,6 +127,8 @@ PythonProcess::PythonProcess(const std::string& pythonBin, const std::string& mo
   Ends requests = makeSocketPair();
   Ends replies = makePipe();
   Ends failures = makePipe();
+  notes_ = Descriptor(memfd_create("notes", MFD_CLOEXEC));
+  require(notes_.number() >= 0 && ftruncate(notes_.number(), kNotesBytes) == 0);
   fcntl(replies.reading.number(), F_SETPIPE_SZ, kPipeBytes);  // a smaller pipe is only slower
 
   const pid_t parent = getpid();
@@ -128,7 +136,8 @@ PythonProcess::PythonProcess(const std::string& pythonBin, const std::string& mo
   require(child_ >= 0);
   if (child_ == 0) {
     becomePython(parent,
-                 {requests.reading.number(), replies.writing.number(), failures.writing.number()},
+                 {requests.reading.number(), replies.writing.number(), notes_.number(),
+                  failures.writing.number()},
                  command.data(), environment.data());
   }
   requests_ = std::move(requests.writing);
@@ -145,16 +154,14 @@ PythonProcess::PythonProcess(const std::string& pythonBin, const std::string& mo
   }
 }
 
-PythonProcess::~PythonProcess() {
+ProcessExit PythonProcess::stop() {
   hangUp();
   const auto deadline = std::chrono::steady_clock::now() + kTimeToLeave;
   while (!hasEnded() && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(1ms);
   }
-  if (!exit_) {
-    kill(child_, SIGKILL);
-    hasEnded(/*block=*/true);
-  }
+  if (!exit_) kill(child_, SIGKILL);
+  return wait();
 }
 
 bool PythonProcess::send(std::string_view bytes) {
@@ -187,6 +194,12 @@ std::string PythonProcess::receiveToEnd() {
     text.append(buffer.data(), received);
   }
   return text;
+}
+
+void PythonProcess::readNotes(std::span<std::byte> bytes) const {
+  if (pread(notes_.number(), bytes.data(), bytes.size(), 0) < 0) {
+    throw math::MachineError("cannot read Python's notes: {}", std::strerror(errno));
+  }
 }
 
 ProcessExit PythonProcess::wait() {

@@ -1,0 +1,144 @@
+#include "gserver/data/open_provider.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "gserver/data/pooled_provider.h"
+#include "gserver/data/python_source.h"
+#include "math/error.h"
+
+namespace gserver {
+namespace {
+
+using nlohmann::json;
+
+enum Role { kTrain, kTest };
+
+// JSON carries only text, and paths and pickles are bytes.
+std::string hexOf(const std::string& bytes) {
+  const auto* start = reinterpret_cast<const unsigned char*>(bytes.data());
+  return fmt::format("{:02x}", fmt::join(start, start + bytes.size(), ""));
+}
+
+// Names the Python function that reads this kind of source.
+json chooseGenerator(const paddle::DataConfig& data, const char* field) {
+  const std::string& type = data.type();
+  if (type == "simple") {
+    const int64_t width = int64_t{data.feat_dim()} * (2 * int64_t{data.context_len()} + 1);
+    if (data.feat_dim() < 1 || data.context_len() < 0) {
+      throw math::Error("{}: SimpleData needs a positive feat_dim and a context_len from 0", field);
+    }
+    return {{"module", "paddle.provider.simple_data"},
+            {"object", "process"},
+            {"keywords", {{"width", width}, {"capacity", data.buffer_capacity()}}}};
+  }
+  if (type == "py" || type == "multi") {
+    throw math::Error(
+        "{}: {} is not supported; yield the samples from an @provider function, and name it in "
+        "define_py_data_sources2",
+        field, type == "py" ? "PyData" : "MultiData");
+  }
+  if (!type.empty() && type != "py2") {
+    throw math::Error("{}: unknown type \"{}\"; the types are py2 and simple", field, type);
+  }
+  if (data.load_data_module().empty() || data.load_data_object().empty()) {
+    throw math::Error("{}: load_data_module and load_data_object must name a provider", field);
+  }
+  return {{"module", data.load_data_module()},
+          {"object", data.load_data_object()},
+          {"keywords", json::object()}};
+}
+
+SampleLayout readLayout(const json& source, const std::vector<std::string>& names) {
+  SampleLayout layout;
+  for (const json& slot : source["slots"]) {
+    const SlotType type{SlotKind(slot[0].get<int>()), slot[1], SequenceLevel(slot[2].get<int>())};
+    layout.slots.push_back({names.at(layout.slots.size()), type, slot[3], slot[4]});
+  }
+  source["widths"].get_to(layout.columnWidths);
+  layout.weighted = source["weighted"];
+  return layout;
+}
+
+class Opener {
+ public:
+  Opener(const paddle::ModelConfig& model, const ProviderOptions& options)
+      : inputs_(model.input_layer_names().begin(), model.input_layer_names().end()),
+        options_(options) {}
+
+  std::unique_ptr<DataProvider> open(const paddle::DataConfig& data, Role role) {
+    const char* field = role == kTrain ? "data_config" : "test_data_config";
+    PoolOptions pool;
+    for (const double constant : data.constant_slots()) {
+      pool.constantSlots.push_back(static_cast<float>(constant));
+      if (!std::isfinite(pool.constantSlots.back())) {
+        throw math::Error("{}: constant_slots must be finite, not {}", field, constant);
+      }
+    }
+    if (inputs_.size() <= pool.constantSlots.size()) {
+      throw math::Error("{}: the network has {} inputs, {} of them constant, so none takes data",
+                        field, inputs_.size(), pool.constantSlots.size());
+    }
+    const std::vector names(inputs_.begin(), inputs_.end() - std::ssize(pool.constantSlots));
+    std::string title = role == kTrain ? "training data" : "test data";
+    const json source = askToOpen(data, role, field, names, title);
+
+    pool.shuffle = source["shuffle"] && !options_.testOnly;
+    pool.cache = source["cache"];
+    pool.canOverBatchSize = source["can_over_batch_size"];
+    pool.poolSize = source["pool_size"];
+    pool.minPoolSize = source["min_pool_size"];
+    SampleLayout layout = readLayout(source, names);
+    PythonSource::Description description{
+        .number = role,
+        .title = std::move(title),
+        .entries = source["entries"],
+        .slots = layout.slots,
+        .refusesRepeats = source["check"],
+        .dropsBadSamples = source["check"] && source["check_fail_continue"]};
+    return std::make_unique<PooledProvider>(
+        std::make_unique<PythonSource>(channel_, std::move(description)), std::move(layout),
+        std::move(pool));
+  }
+
+ private:
+  json askToOpen(const paddle::DataConfig& data, Role role, const char* field,
+                 const std::vector<std::string>& slotNames, const std::string& title) {
+    json request = chooseGenerator(data, field);
+    if (data.files().empty()) throw math::Error("{}: `files` must name a list file", field);
+    request["files"] = hexOf(data.files());
+    request["args"] = hexOf(data.load_data_args());
+    request["is_train"] = data.has_for_test() ? !data.for_test() : role == kTrain;
+    request["input_order"] = inputs_;
+    request["slot_names"] = slotNames;
+
+    if (!channel_) channel_ = std::make_shared<ProviderChannel>(options_.pythonBin);
+    channel_->ask(role, "open",
+                  ",\"config\":" + request.dump(-1, ' ', false, json::error_handler_t::replace));
+    const Reply reply = channel_->take(role);
+    if (reply.header.outcome == Reply::Outcome::kFailure) {
+      throw math::Error("{}", entitle(title, reply.text));
+    }
+    return json::parse(reply.text);
+  }
+
+  const std::vector<std::string> inputs_;
+  const ProviderOptions& options_;
+  std::shared_ptr<ProviderChannel> channel_;  // the child leaves when no source needs it any more
+};
+
+}  // namespace
+
+Providers openProviders(const paddle::TrainerConfig& config, const ProviderOptions& options) {
+  Opener opener(config.model_config(), options);
+  Providers providers;
+  if (config.has_data_config() && !options.testOnly) {
+    providers.train = opener.open(config.data_config(), kTrain);
+  }
+  if (config.has_test_data_config()) providers.test = opener.open(config.test_data_config(), kTest);
+  return providers;
+}
+
+}  // namespace gserver

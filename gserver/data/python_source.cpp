@@ -1,0 +1,133 @@
+#include "gserver/data/python_source.h"
+
+#include <glog/logging.h>
+
+#include <algorithm>
+
+#include "math/error.h"
+
+namespace gserver {
+namespace {
+
+constexpr size_t kChunksAhead = 2;
+// A usual chunk stays in the cache and fits the pipe. One grows beyond that to hold a whole draw,
+// since the child stops at a full pipe until we come back.
+constexpr int64_t kUsualChunkSamples = 4096;
+constexpr int64_t kUsualChunkWords = 64 << 10;
+constexpr int64_t kMostChunkSamples = 64 << 10;
+constexpr int64_t kMostChunkWords = 8 << 20;
+constexpr int64_t kMostWarnings = 10;
+
+Reply::Place placeOf(const Reply& reply, int64_t position) {
+  const auto& origin =
+      *std::prev(std::ranges::upper_bound(reply.origins, position, {}, &Reply::Origin::position));
+  return {origin.place.entry, origin.place.sample + position - origin.position};
+}
+
+}  // namespace
+
+std::string entitle(std::string_view title, std::string_view text) {
+  return fmt::format("{}:{}{}", title, text.starts_with('\n') ? "" : " ", text);
+}
+
+PythonSource::PythonSource(std::shared_ptr<ProviderChannel> channel, Description description)
+    : channel_(std::move(channel)), description_(std::move(description)) {
+  limitIds(std::vector<IdLimit>(description_.slots.size()));
+}
+
+PythonSource::~PythonSource() { channel_->tell(description_.number, "close"); }
+
+void PythonSource::limitIds(const std::vector<IdLimit>& limits) {
+  checkers_.clear();
+  for (size_t slot = 0; slot < description_.slots.size(); ++slot) {
+    checkers_.emplace_back(description_.slots[slot], limits.at(slot), description_.refusesRepeats);
+  }
+}
+
+void PythonSource::start(std::optional<uint64_t> mixingSeed) {
+  while (channel_->owed(description_.number) > 0) channel_->take(description_.number);
+  channel_->tell(description_.number, "start",
+                 ",\"seed\":" + (mixingSeed ? std::to_string(*mixingSeed) : "null"));
+  chunkSamples_ = sampleWords_ = 1;
+  dropped_ = 0;
+}
+
+bool PythonSource::read(SampleTable& table, ReadAhead ahead) {
+  askAhead(ahead);
+  Reply reply = channel_->take(description_.number);
+  const Reply::Header& header = reply.header;
+  if (header.samples > 0) sampleWords_ = header.words / header.samples + 1;
+  if (header.outcome == Reply::Outcome::kMore) askAhead(ahead);
+
+  const size_t first = table.size();
+  table.append(reply.chunk, header.samples);
+  checkSamples(reply, table, first);
+  switch (header.outcome) {
+    case Reply::Outcome::kMore:
+      break;
+    case Reply::Outcome::kBadSample:
+      reject(header.trouble, header.slot, reply.text);
+      break;
+    case Reply::Outcome::kHugeId:
+      reject(header.trouble, header.slot, checkers_.at(header.slot).describeBadId(reply.text));
+      break;
+    case Reply::Outcome::kFailure:
+      throw math::Error("{}", locate(header.trouble, reply.text));
+    case Reply::Outcome::kEnd:
+      if (dropped_ > kMostWarnings) {
+        LOG(WARNING) << description_.title << ": dropped " << dropped_ << " bad samples in all";
+      }
+      return false;
+  }
+  return true;
+}
+
+// Chunks start small and double, which gets the first batch out early and shows the samples' size.
+void PythonSource::askAhead(ReadAhead ahead) {
+  while (channel_->owed(description_.number) < kChunksAhead) {
+    channel_->ask(description_.number, "read", fmt::format(",\"count\":{}", chunkSamples_));
+    const int64_t usual = std::min(kUsualChunkSamples, kUsualChunkWords / sampleWords_);
+    const int64_t wanted = std::min({std::max(usual, ahead.least), ahead.most, kMostChunkSamples,
+                                     kMostChunkWords / sampleWords_});
+    chunkSamples_ = std::clamp<int64_t>(wanted, 1, 2 * chunkSamples_);
+  }
+}
+
+void PythonSource::checkSamples(const Reply& reply, SampleTable& table, size_t first) {
+  const auto isGood = [&](size_t sample) {
+    for (int slot = 0; slot < std::ssize(checkers_); ++slot) {
+      SlotChecker& checker = checkers_[slot];
+      if (const auto fault = checker.findFault(table.run(checker.slot(), sample))) {
+        reject(placeOf(reply, static_cast<int64_t>(sample - first)), slot, *fault);
+        return false;
+      }
+    }
+    return true;
+  };
+  std::vector<SampleNumber> good;
+  good.reserve(table.size() - first);
+  for (size_t sample = first; sample < table.size(); ++sample) {
+    if (isGood(sample)) good.push_back(static_cast<SampleNumber>(sample));
+  }
+  if (first + good.size() < table.size()) table.keep(first, good);
+}
+
+// Throws, unless bad samples are dropped.
+void PythonSource::reject(Reply::Place place, int64_t slot, const std::string& fault) {
+  const std::string message = locate(
+      place,
+      slot < 0 ? fault : fmt::format("slot \"{}\" {}", description_.slots.at(slot).name, fault));
+  if (!description_.dropsBadSamples) throw math::Error("{}", message);
+  if (++dropped_ <= kMostWarnings) LOG(WARNING) << message << "; dropping the sample";
+}
+
+std::string PythonSource::locate(Reply::Place place, const std::string& text) const {
+  if (place.sample == 0 || place.entry >= std::ssize(description_.entries)) {
+    return entitle(description_.title, text);
+  }
+  return entitle(fmt::format("{}, file \"{}\", sample {}", description_.title,
+                             description_.entries[place.entry], place.sample),
+                 text);
+}
+
+}  // namespace gserver

@@ -1,0 +1,1 @@
+"""Data providers: what users declare, and the child process that runs them for the trainer."""
