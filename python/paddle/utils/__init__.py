@@ -1,0 +1,1 @@
+"""Helpers that data providers and scripts import."""
