@@ -22,11 +22,14 @@ def load(settings: Any, folder: str, validate: bool, **kwargs: object) -> None:
     settings.data = MovieLens(Path(folder))
     settings.features = Features(settings.data)
     settings.validate = validate
-    kinds = {"genres": sparse_binary_vector, "title": integer_value_sequence}
+    sizes = settings.features.sizes
+    ids = ("user_id", "gender", "age", "occupation", "movie_id")
     settings.input_types = {
-        name: kinds.get(name, integer_value)(size) for name, size in settings.features.sizes.items()
+        **{name: integer_value(sizes[name]) for name in ids},
+        "genres": sparse_binary_vector(sizes["genres"]),
+        "title": integer_value_sequence(sizes["title"]),
+        "stars": dense_vector(1),
     }
-    settings.input_types["stars"] = dense_vector(1)
 
 
 @provider(init_hook=load, cache=CacheType.CACHE_PASS_IN_MEM)

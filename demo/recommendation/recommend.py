@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import math
 import os
 import re
@@ -18,6 +19,7 @@ import synthetic
 from movielens import DataError, MovieLens
 
 HERE = Path(__file__).resolve().parent
+WORK = HERE / ".work"  # hidden, so that packaging never picks up downloaded data
 PASSES = 20
 RECOMMENDATIONS = 10
 
@@ -36,7 +38,7 @@ def parse_arguments(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
     add("--download", type=str.lower, choices=download.MD5, help="fetch MovieLens from GroupLens")
     add("--user", type=int, help="whom to recommend to (default: the first user)")
     add("--validate", action="store_true", help="test on a tenth of the training ratings instead")
-    add("--work_dir", type=Path, default=HERE / "work", help="for output (default: %(default)s)")
+    add("--work_dir", type=Path, default=WORK, help="for output (default: %(default)s)")
     add("--config_args", default="", help="settings of config.py, such as width=64,l2=0.2")
     options, flags = parser.parse_known_args(words)
     # Only a leading word is DIR: a later one may be the value of a trainer's flag.
@@ -109,7 +111,7 @@ def main(words: list[str]) -> None:
     quoted = str(folder).replace("%", "%25").replace(",", "%2C")
     own_args = f"data={quoted},validate={options.validate:d}"
     config_args = ",".join(filter(None, [options.config_args, own_args]))
-    flags = ["--log_period=1000000", "--dot_period=0", *flags]
+    flags = ["--log_period=0", "--dot_period=0", *flags]
     training = [f"--save_dir={work / 'model'}", f"--num_passes={PASSES}", "--saving_period=0"]
     started = time.monotonic()
     log = run_trainer([*training, *flags], config_args)
@@ -130,6 +132,8 @@ def main(words: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # titles have accents, which a terminal may lack
     try:
         main(sys.argv[1:])
     except (DataError, OSError) as error:

@@ -9,7 +9,7 @@ if [[ -z ${PADDLE_TRAINER:-} ]]; then
   else
     root=${here%/demo/recommendation}
     [[ ${1:-} == -h || ${1:-} == --help ]] || "$root/scripts/build.sh"
-    PADDLE_TRAINER=$root/build/paddle_trainer
+    PADDLE_TRAINER=$(cd "$root" && realpath -m "${PADDLE_BUILD_DIR:-build}")/paddle_trainer
   fi
 fi
 export PADDLE_TRAINER

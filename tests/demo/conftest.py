@@ -10,7 +10,7 @@ sys.path.insert(0, str(ROOT / "demo/recommendation"))
 
 @pytest.fixture(scope="session")
 def trainer():
-    program = Path(os.environ.get("PADDLE_TRAINER", ROOT / "build/paddle_trainer")).resolve()
+    program = Path(os.environ.get("PADDLE_BUILD_DIR", ROOT / "build")).resolve() / "paddle_trainer"
     if not program.exists():
         pytest.skip(f"{program} is not built")
     return program

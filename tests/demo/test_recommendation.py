@@ -79,11 +79,11 @@ def test_mistakes(run, words, cause):
 )
 def test_it_builds_in_a_source_tree_but_not_in_an_archive(tmp_path, place, scripts, expected):
     demo = tmp_path / place / "recommendation"
-    shutil.copytree(DEMO, demo, ignore=shutil.ignore_patterns("work"))
+    shutil.copytree(DEMO, demo, ignore=shutil.ignore_patterns(".work"))
     for script in (tmp_path / name for name in scripts):
         script.parent.mkdir()
         script.write_text(f"#!/bin/sh\necho {script.name} >>calls\n[ $# = 0 ] || exit 7\n")
         script.chmod(0o755)
-    environment = {key: value for key, value in os.environ.items() if key != "PADDLE_TRAINER"}
+    environment = {key: value for key, value in os.environ.items() if "PADDLE" not in key}
     done = subprocess.run([demo / "run.sh"], cwd=tmp_path, env=environment, capture_output=True)
     assert (done.returncode, (tmp_path / "calls").read_text().split()) == (7, expected)
