@@ -33,3 +33,5 @@ if(PADDLE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(Packaging)

@@ -6,6 +6,8 @@ It prepares and warms up all the variants and answers {}. Then it times each var
 named on a line of its input. Every answer is a line of JSON on standard output.
 """
 
+# PyTorch is optional.
+# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 import json
@@ -39,7 +41,7 @@ class Peer:
         self.device, self.precision, self.seconds = device, precision, seconds
         if device == "cuda":
             # Capture needs a stream of its own, on which cuBLAS has already been used.
-            torch.cuda.set_stream(torch.cuda.Stream())  # type: ignore[no-untyped-call]
+            torch.cuda.set_stream(torch.cuda.Stream())  # type: ignore[no-untyped-call, unused-ignore]
         self.workload = json.loads((folder / "slots.json").read_text())
         self.batches = load_batches(folder, device)
         self.trainings: dict[object, Training] = {}

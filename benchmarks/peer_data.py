@@ -1,5 +1,7 @@
 """PyTorch's batches. All are built and on the device before the clock starts, in one shape."""
 
+# PyTorch is optional.
+# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 import json

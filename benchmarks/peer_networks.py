@@ -1,6 +1,8 @@
 """The networks of config.py in PyTorch, as functions of their weights so that a whole step can be
 traced."""
 
+# PyTorch is optional.
+# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 from collections.abc import Callable

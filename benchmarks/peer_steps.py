@@ -4,6 +4,8 @@ Networks with sparse tables use AdaGrad, in the trainer's form g / sqrt(A + epsi
 others use Adam.
 """
 
+# PyTorch is optional.
+# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 import torch

@@ -6,7 +6,7 @@ import array
 import fcntl
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from paddle.trainer.PyDataProvider2 import (
     sparse_binary_vector,
 )
 
-KINDS = {
+KINDS: dict[str, Callable[[int], Any]] = {
     "dense": dense_vector,
     "index": integer_value,
     "sequence": integer_value_sequence,

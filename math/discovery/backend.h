@@ -26,7 +26,7 @@ class Backend {
   virtual std::optional<Problem> absence() const = 0;
   // In the order of --gpu_id. Both throw UnusableGpu.
   virtual std::vector<std::string> deviceNames() const = 0;
-  virtual std::unique_ptr<Device> open(int gpuId) = 0;
+  virtual std::unique_ptr<Device> open(int gpuId, Precision precision) = 0;
 
   // Versions and files, for `paddle check`. It loads every library.
   virtual std::vector<Fact> inventory() = 0;

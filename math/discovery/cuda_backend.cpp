@@ -39,22 +39,21 @@ class CudaBackend final : public Backend {
     return names;
   }
 
-  std::unique_ptr<Device> open(int gpuId) override {
+  std::unique_ptr<Device> open(int gpuId, Precision precision) override {
     const auto names = deviceNames();
     const auto& driver = driver_->facts();
     throwIfAny(diagnoseGpuId(gpuId, names, driver.visibleDevices));
     const auto& card = driver.cards[gpuId];
     throwIfAny(diagnoseDriverRelease(*build_, driver.release));
     throwIfAny(diagnoseLibraries(*build_, libraries()));
-    throwIfAny(diagnoseCard(*build_, driver.release, libraries().runtime.version, card,
-                            request_.precision));
+    throwIfAny(diagnoseCard(*build_, driver.release, libraries().runtime.version, card, precision));
     const auto& plugin =
         loadPlugin("libpaddle_cuda.so",
                    fmt::format("Point --cuda_dir at CUDA {} or a later {}.x, or build again",
                                build_->release.text(), build_->release.major));
     try {
       throwIfAny(diagnoseContext(card, driver_->retainContext(gpuId)));
-      return plugin.open(gpuId, request_.precision);
+      return plugin.open(gpuId, precision);
     } catch (...) {
       // A run that goes on with the CPU must not hold the card's memory.
       driver_->releaseContext(gpuId);

@@ -21,7 +21,7 @@ bool hasGpuDeviceFile() {
 
 class OpenClBackend final : public Backend {
  public:
-  explicit OpenClBackend(const GpuRequest& request) : precision_(request.precision) {
+  explicit OpenClBackend(const GpuRequest& request) {
     try {
       listDevices(request.backend == "opencl");
     } catch (const UnusableGpu& unusable) {
@@ -40,9 +40,9 @@ class OpenClBackend final : public Backend {
     return names;
   }
 
-  std::unique_ptr<Device> open(int gpuId) override {
+  std::unique_ptr<Device> open(int gpuId, Precision precision) override {
     throwIfAny(diagnoseGpuId(gpuId, deviceNames(), std::nullopt));
-    return plugin_->open(order_[gpuId], precision_);
+    return plugin_->open(order_[gpuId], precision);
   }
 
   std::vector<Fact> inventory() override {
@@ -74,7 +74,6 @@ class OpenClBackend final : public Backend {
     if (order_.empty()) throw UnusableGpu(noGpu);
   }
 
-  Precision precision_;
   const Plugin* plugin_ = nullptr;
   std::vector<PluginDevice> devices_;
   std::vector<int> order_;  // the plug-in's index for each --gpu_id

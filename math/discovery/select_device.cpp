@@ -25,7 +25,7 @@ GpuChoice openGpu(const GpuRequest& request) {
   std::vector<Problem> absences;
   try {
     if (const auto backend = firstPresent(request, absences)) {
-      return {backend->open(request.gpuId), ""};
+      return {backend->open(request.gpuId, request.precision), ""};
     }
   } catch (const MachineError& error) {
     if (request.required) throw MachineError("cannot use the GPU: {}", error.what());
