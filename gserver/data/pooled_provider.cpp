@@ -154,9 +154,9 @@ PooledProvider::DrawnBatch PooledProvider::takeBatch() {
   return {first, next_ - first, weight};
 }
 
-// Frees the room of the samples already drawn, once they are an eighth of the table.
+// Frees the room of the samples already drawn, once they are a fifth of the table.
 void PooledProvider::dropDrawnSamples() {
-  if (next_ == 0 || next_ < order_.size() / 8) return;
+  if (next_ == 0 || next_ < order_.size() / 5) return;
   const std::span<const SampleNumber> waiting(order_.data() + next_, order_.size() - next_);
   std::vector<SampleNumber> newNumbers(order_.size(), 0);
   for (const SampleNumber sample : waiting) newNumbers[sample] = 1;

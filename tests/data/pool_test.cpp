@@ -123,7 +123,7 @@ TEST_F(PoolTest, ABoundedPoolBoundsMemory) {
   for (const PoolOptions& options : {shuffled(1000), shuffled(-1, 1000), PoolOptions{}}) {
     PooledProvider provider = make(200000, options);
     EXPECT_EQ(allIds(drawPass(provider, 20)).size(), 200000);
-    EXPECT_LE(record_.largestTable, 1300);
+    EXPECT_LE(record_.largestTable, 1400);
   }
 }
 

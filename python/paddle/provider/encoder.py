@@ -14,10 +14,11 @@ from typing import Any
 
 from paddle.provider.errors import BadSample, ProviderError, SampleFailure, explain, show
 from paddle.provider.input_types import DataType, InputType
-from paddle.provider.slot import Slot, pack_ints
+from paddle.provider.slot import Slot, pack_floats, pack_ints
 
 # Ids, and dense slots up to this width, share column 0: a sample's are then fetched together.
 _WIDEST_SHARED = 16
+_MOST_QUICK_IDS = 512  # a longer list hardly notices the detour through `Slot`
 
 
 class Encoder:
@@ -82,7 +83,8 @@ class Encoder:
             "split": self._split,
             "weigh": self._weigh,
             "pack_shared": struct.Struct("".join(codes)).pack,
-            "pack_ints": pack_ints,
+            "pack_ints": [pack_ints[count] for count in range(_MOST_QUICK_IDS + 1)],
+            "pack_floats": pack_floats,
             "slots": self._slots,
             **{f"name{number}": name for number, name in enumerate(self._names)},
             **{f"column{number}": column for number, column in enumerate(self._columns)},
@@ -135,11 +137,12 @@ class Encoder:
     def _column_code(self, column: int, slot: Slot) -> list[str]:
         value = f"value{slot.number}"
         general = f"words{column} = slots[{slot.number}].encode({value})"
-        if not slot.is_list_of_ids:
+        if not slot.is_list_of_ids and slot.width is None:
             return [general]
+        pack = f"pack_ints[len({value})]" if slot.is_list_of_ids else f"pack_floats[{slot.width}]"
         return [
             f"if type({value}) is list:",
-            f"  try: words{column} = pack_ints[len({value})](*{value})",
+            f"  try: words{column} = {pack}(*{value})",
             f"  except Exception: {general}",
             f"else: {general}",
         ]

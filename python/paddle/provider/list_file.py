@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 from paddle.provider.errors import ProviderError
 
@@ -16,7 +17,6 @@ def read_entries(files: str) -> list[str]:
         return _inline_entries(files[len(_INLINE) :])
     entries = []
     try:
-        # Bytes that are not UTF-8 survive, so that they can still name a file.
         with open(files, encoding="utf-8-sig", errors="surrogateescape") as file:
             for number, line in enumerate(iter(lambda: file.readline(_LONGEST_ENTRY + 2), ""), 1):
                 entry = line.removesuffix("\n")
@@ -26,7 +26,8 @@ def read_entries(files: str) -> list[str]:
                 if len(entry) > _LONGEST_ENTRY:
                     raise ProviderError(f"{place}: longer than {_LONGEST_ENTRY} characters")
                 if entry.strip():
-                    entries.append(entry)
+                    # An entry names the file that has its bytes, whatever the locale.
+                    entries.append(os.fsdecode(entry.encode(errors="surrogateescape")))
     except OSError as error:
         raise ProviderError(f'cannot read the list file "{files}": {error.strerror}') from None
     return entries

@@ -28,6 +28,10 @@ def open_source(request: dict[str, Any], place: memoryview) -> tuple[Reader, dic
 
     names = request["slot_names"]
     by_name = isinstance(settings.slots, Mapping)
+    if by_name:
+        # Samples are likely to use these very strings as keys, and then need no comparing.
+        users_strings = {name: name for name in settings.slots}
+        names = [users_strings.get(name, name) for name in names]
     settings.slots = _types_in_order(settings.slots, names)
     if settings.cache not in (CacheType.NO_CACHE, CacheType.CACHE_PASS_IN_MEM):
         raise ProviderError(f"cache must be a CacheType, not {show(settings.cache)}")

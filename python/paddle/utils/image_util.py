@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image  # type: ignore[import-not-found, unused-ignore]
 
 __all__ = [
     "Image", "ImageTransformer", "crop_img", "decode_jpeg", "flip", "load_image", "load_meta", "np",
