@@ -1,30 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "gserver/data/data_provider.h"
 #include "gserver/metrics.h"
 #include "gserver/parameters/stored_array.h"
+#include "gserver/predictions.h"
 #include "math/device.h"
 #include "math/thread_pool.h"
 #include "proto/TrainerConfig.pb.h"
 
 namespace gserver {
-
-// One output layer's rows for one batch: `values` (rows * width) or else `ids` (one for each row).
-struct OutputRows {
-  int64_t rows = 0;
-  int64_t width = 0;
-  std::span<const float> values;
-  std::span<const int32_t> ids;
-};
-using PredictionSink = std::function<void(std::span<const OutputRows> outputLayers)>;
 
 struct MachineOptions {
   uint64_t seed = 1;

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "gserver/data/batch.h"
+#include "gserver/engine/schema.h"
+
+namespace gserver {
+
+// A batch with the counts and tables that a Schema declares. Plans are made side by side on
+// several threads, and refilled in place.
+class BatchPlan {
+ public:
+  explicit BatchPlan(const Schema& schema)
+      : counts_(schema.extentCount()),
+        owned_(schema.tables().size()),
+        borrowed_(schema.tables().size()) {}
+
+  Batch& batch() { return batch_; }
+  const Batch& batch() const { return batch_; }
+
+  int32_t count(Extent extent) const { return counts_[indexOf(extent)]; }
+  void setCount(Extent extent, int64_t count) {
+    counts_[indexOf(extent)] = static_cast<int32_t>(count);
+  }
+  const std::vector<int32_t>& counts() const { return counts_; }
+
+  // A table's storage, to be overwritten. A float goes in as its `bits`.
+  std::vector<int32_t>& table(Table table) { return owned_[indexOf(table)]; }
+  static int32_t bits(float value) { return std::bit_cast<int32_t>(value); }
+
+  // Makes part of the batch a table, without copying it.
+  template <class Element>
+  void borrow(Table table, const std::vector<Element>& elements) {
+    borrowed_[indexOf(table)] = std::as_bytes(std::span(elements));
+  }
+
+  std::span<const std::byte> bytes(Table table) const {
+    const auto& owned = owned_[indexOf(table)];
+    return owned.empty() ? borrowed_[indexOf(table)] : std::as_bytes(std::span(owned));
+  }
+  // `Element` must be the type that the table was made with. Table::kNone is empty.
+  template <class Element = int32_t>
+  std::span<const Element> read(Table table) const {
+    if (table == Table::kNone) return {};
+    const auto raw = bytes(table);
+    return {reinterpret_cast<const Element*>(raw.data()), raw.size() / sizeof(Element)};
+  }
+
+ private:
+  Batch batch_;
+  std::vector<int32_t> counts_;
+  std::vector<std::vector<int32_t>> owned_;
+  std::vector<std::span<const std::byte>> borrowed_;
+};
+
+}  // namespace gserver

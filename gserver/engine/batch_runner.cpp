@@ -1,0 +1,149 @@
+#include "gserver/engine/batch_runner.h"
+
+#include <algorithm>
+
+#include "math/error.h"
+
+namespace gserver {
+namespace {
+
+constexpr size_t kMostWindowBytes = 256 << 20;
+
+// Room to spare makes growth rare. The number of samples is steady, and needs none.
+int64_t capacityFor(Extent extent, int64_t count) {
+  constexpr int64_t kUnit = 16;
+  return extent == Extent::kSamples ? count : (count + count / 8 + kUnit) / kUnit * kUnit;
+}
+
+}  // namespace
+
+BatchRunner::BatchRunner(math::Device& device, math::ThreadPool& pool, DataProvider& provider,
+                         Routine& routine)
+    : device_(device),
+      pool_(pool),
+      provider_(provider),
+      routine_(routine),
+      plans_(pool.shares(), BatchPlan(routine.schema())) {
+  for (size_t i = 0; i < routine.schema().extentCount(); ++i) {
+    capacities_.push_back(
+        std::max<int64_t>(1, routine.schema().fixedCapacity(static_cast<Extent>(i))));
+  }
+}
+
+void BatchRunner::startPass(int64_t batchSize, uint64_t shuffleSeed) {
+  drain();
+  provider_.startPass(batchSize, shuffleSeed);
+  staged_ = next_ = 0;
+}
+
+std::optional<int64_t> BatchRunner::runBatch() {
+  if (next_ == staged_ && !stageWindow()) return std::nullopt;
+  const BatchPlan& plan = plans_[next_];
+  recording_->results->expect(plan);
+  recording_->program->run(&staging(), next_++ * recording_->feedBytes);
+  return plan.batch().weight;
+}
+
+void BatchRunner::drain() {
+  if (recording_) recording_->results->drain();
+}
+
+void BatchRunner::reserve(const std::vector<int64_t>& capacities) {
+  if (capacities.size() != capacities_.size()) return;  // they were another network's
+  drain();
+  recording_.reset();
+  for (size_t i = 0; i < capacities.size(); ++i) {
+    capacities_[i] = std::max(capacities_[i], capacities[i]);
+  }
+}
+
+bool BatchRunner::stageWindow() {
+  next_ = 0;
+  staged_ = provider_.draw(recording_ ? recording_->window : pool_.shares());
+  if (staged_ == 0) return false;
+
+  std::byte* memory = nullptr;
+  if (recording_) {
+    turn_ = (turn_ + 1) % recording_->staging.size();
+    memory = staging().acquire();
+  }
+  const auto fits = [&](const BatchPlan& plan) {
+    return recording_ && recording_->layout->fits(plan);
+  };
+  const auto pack = [&](int64_t i) {
+    recording_->layout->packTables(plans_[i], memory + i * recording_->feedBytes);
+  };
+  pool_.forEach(staged_, [&](int64_t i) {
+    planBatch(static_cast<int>(i));
+    if (fits(plans_[i])) pack(i);
+  });
+  if (!std::all_of(plans_.begin(), plans_.begin() + staged_, fits)) {
+    growToFit();
+    recordStep();
+    memory = staging().acquire();
+    pool_.forEach(staged_, pack);
+  }
+
+  int64_t weightBefore = 0;
+  for (int i = 0; i < staged_; ++i) {
+    Clock clock = routine_.clock(plans_[i], i, weightBefore);
+    clock[kClockResultSlot] = recording_->results->slotAfter(i);
+    recording_->layout->packHeader(plans_[i], clock, memory + i * recording_->feedBytes);
+    weightBefore += plans_[i].batch().weight;
+  }
+  staging().send(staged_ * recording_->feedBytes);
+  return true;
+}
+
+void BatchRunner::planBatch(int index) {
+  BatchPlan& plan = plans_[index];
+  provider_.assemble(index, plan.batch());
+  plan.setCount(Extent::kSamples, plan.batch().samples);
+  routine_.plan(plan);
+  for (const auto& [a, b, complaint] : routine_.schema().rowMatches()) {
+    if (plan.count(a) != plan.count(b)) {
+      throw math::Error("{}, but a batch gives them {} and {}", complaint, plan.count(a),
+                        plan.count(b));
+    }
+  }
+}
+
+// Every extent is given fresh room at once, so that they do not outgrow theirs one by one.
+void BatchRunner::growToFit() {
+  const Schema& schema = routine_.schema();
+  for (size_t i = 0; i < capacities_.size(); ++i) {
+    const auto extent = static_cast<Extent>(i);
+    if (schema.fixedCapacity(extent) > 0) continue;
+    for (int batch = 0; batch < staged_; ++batch) {
+      const int64_t count = plans_[batch].count(extent);
+      // A recording restored by `reserve` must come out as it was.
+      if (!recording_ && count <= capacities_[i]) continue;
+      capacities_[i] = std::max(capacities_[i], capacityFor(schema.representative(extent), count));
+    }
+  }
+}
+
+void BatchRunner::recordStep() {
+  drain();
+  recording_.reset();
+  auto fresh = std::make_unique<Recording>();
+  fresh->layout = std::make_unique<Layout>(routine_.schema(), capacities_);
+  fresh->results = std::make_unique<ResultRing>(
+      device_, *fresh->layout, [this](const BatchResults& results) { routine_.consume(results); });
+  auto waves = routine_.record(*fresh->layout, *fresh->results);
+  fresh->layout->allocate(device_);
+  fresh->program = device_.compile(std::move(waves), fresh->layout->feed());
+  fresh->feedBytes = fresh->layout->feed().bytes;
+  fresh->window =
+      static_cast<int>(std::clamp<size_t>(kMostWindowBytes / fresh->feedBytes, 1, plans_.size()));
+  // One is being filled, one sent and one read.
+  const int areas = device_.traits().isHost ? 1 : 3;
+  for (int i = 0; i < areas; ++i) {
+    fresh->staging.push_back(
+        device_.allocateStaging(std::max(fresh->window, staged_) * fresh->feedBytes));
+  }
+  turn_ = 0;
+  recording_ = std::move(fresh);
+}
+
+}  // namespace gserver

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "gserver/data/data_provider.h"
+#include "gserver/engine/result_ring.h"
+#include "math/operation.h"
+#include "math/thread_pool.h"
+
+namespace gserver {
+
+// What is done with each batch.
+class Routine {
+ public:
+  virtual ~Routine() = default;
+  virtual const Schema& schema() const = 0;
+  // Fills in the counts and tables of an assembled batch. Several threads call it at once.
+  virtual void plan(BatchPlan& plan) const = 0;
+  // The operations of one step. They serve every batch that fits the layout.
+  virtual std::vector<math::Wave> record(Layout& layout, const ResultRing& results) = 0;
+  // The clock of a batch that runs after `batchesBefore` others, of `weightBefore` in all.
+  virtual Clock clock(BatchPlan& plan, int64_t batchesBefore, int64_t weightBefore) const = 0;
+  virtual void consume(const BatchResults& results) = 0;
+};
+
+// Feeds a routine. It prepares a window of batches on all threads, sends it to the device, and
+// replays one recorded program for each. A GPU runs one window while the next is prepared.
+// The program is recorded again only when a batch outgrows its capacities.
+class BatchRunner {
+ public:
+  BatchRunner(math::Device& device, math::ThreadPool& pool, DataProvider& provider,
+              Routine& routine);
+
+  void startPass(int64_t batchSize, uint64_t shuffleSeed);
+  // Enqueues the next batch and returns its weight, or nothing at the end of the pass.
+  std::optional<int64_t> runBatch();
+  // Waits, and lets the routine consume every batch so far.
+  void drain();
+
+  // Capacities decide how products are divided, and so the rounding: they are training state.
+  const std::vector<int64_t>& capacities() const { return capacities_; }
+  void reserve(const std::vector<int64_t>& capacities);
+
+ private:
+  struct Recording {
+    std::unique_ptr<Layout> layout;
+    std::unique_ptr<ResultRing> results;
+    std::unique_ptr<math::Program> program;
+    std::vector<std::unique_ptr<math::Staging>> staging;
+    size_t feedBytes = 0;
+    int window = 0;  // how many batches each staging area holds
+  };
+
+  bool stageWindow();
+  void planBatch(int index);
+  void growToFit();
+  void recordStep();
+  math::Staging& staging() const { return *recording_->staging[turn_]; }
+
+  math::Device& device_;
+  math::ThreadPool& pool_;
+  DataProvider& provider_;
+  Routine& routine_;
+  std::vector<BatchPlan> plans_;
+  std::vector<int64_t> capacities_;
+  std::unique_ptr<Recording> recording_;
+  size_t turn_ = 0;
+  int staged_ = 0;
+  int next_ = 0;
+};
+
+}  // namespace gserver

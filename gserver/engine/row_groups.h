@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace gserver {
+
+// The entries of a batch, as rows of (id, weight). An id of -1 is no entry.
+struct Entries {
+  std::span<const int32_t> ids;
+  std::span<const int32_t> starts;  // each row's first entry; if empty, each row has one
+  std::span<const float> weights;   // if empty, all are 1
+  int64_t idLimit = 0;
+};
+
+// The same entries by id: the transpose, without its empty rows.
+struct RowGroups {
+  std::vector<int32_t>& ids;      // distinct and ascending
+  std::vector<int32_t>& starts;   // each id's first entry, then their number
+  std::vector<int32_t>& rows;     // each entry's row of the batch, ascending within an id
+  std::vector<int32_t>& weights;  // each entry's weight, as bits; empty if there are none
+};
+
+// Takes time in proportion to the entries, whatever the id limit.
+void groupById(const Entries& entries, const RowGroups& groups);
+
+// Cuts each group into runs of at most `length` entries. `runStarts` gets each run's first entry,
+// and `firstRuns` each group's first run; both end with the total.
+void cutIntoRuns(std::span<const int32_t> starts, int length, std::vector<int32_t>& runStarts,
+                 std::vector<int32_t>& firstRuns);
+
+// spanOf[row] = s for starts[s] <= row < starts[s + 1]
+void invertStarts(std::span<const int32_t> starts, std::vector<int32_t>& spanOf);
+
+}  // namespace gserver

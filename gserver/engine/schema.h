@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gserver {
+
+// A number of rows that may differ from batch to batch.
+enum class Extent : int32_t { kNone = -1, kSamples = 0 };
+// An array that the host makes for each batch and the device reads: data, or an index table.
+enum class Table : int32_t { kNone = -1 };
+// Something that the device computes for each batch and the host reads later.
+enum class Result : int32_t { kNone = -1 };
+
+template <class Id>
+size_t indexOf(Id id) {
+  return static_cast<size_t>(id);
+}
+
+// All that passes between host and device for a batch, declared once as a network is built.
+class Schema {
+ public:
+  struct TableSpec {
+    Extent rows;
+    int64_t columns;
+    int64_t extraRows;  // 1 for the starts of spans
+    bool zeroPadded;    // a dense product may read its padding
+  };
+  struct ResultSpec {
+    Extent rows;
+    int64_t columns;
+    bool isTotal;  // the host needs only the sum of its one column
+  };
+  struct RowMatch {
+    Extent a, b;
+    std::string complaint;
+  };
+
+  explicit Schema(int64_t batchSize);
+
+  // With a `fixedCapacity`, the count never exceeds it.
+  Extent addExtent(int64_t fixedCapacity = 0);
+  Table addColumn(Extent rows) { return add({rows, 1, 0, false}); }
+  Table addStarts(Extent spans) { return add({spans, 1, 1, false}); }
+  Table addDense(Extent rows, int64_t columns) { return add({rows, columns, 0, true}); }
+  Result addResult(Extent rows, int64_t columns) { return add(ResultSpec{rows, columns, false}); }
+  Result addTotal(Extent rows) { return add(ResultSpec{rows, 1, true}); }
+
+  // From now on the two are one extent, and a batch in which they differ is refused.
+  void requireSame(Extent a, Extent b, std::string complaint);
+  Extent representative(Extent extent) const;
+
+  // Long sums are cut into runs of this length, which a GPU adds up side by side.
+  int runLength() const { return runLength_; }
+
+  size_t extentCount() const { return extents_.size(); }
+  int64_t fixedCapacity(Extent extent) const { return extents_[indexOf(extent)].fixedCapacity; }
+  const std::vector<TableSpec>& tables() const { return tables_; }
+  const std::vector<ResultSpec>& results() const { return results_; }
+  const std::vector<RowMatch>& rowMatches() const { return rowMatches_; }
+
+ private:
+  struct ExtentSpec {
+    Extent sameAs;
+    int64_t fixedCapacity;
+  };
+
+  Table add(TableSpec spec);
+  Result add(ResultSpec spec);
+
+  int runLength_ = 16;
+  std::vector<ExtentSpec> extents_;
+  std::vector<TableSpec> tables_;
+  std::vector<ResultSpec> results_;
+  std::vector<RowMatch> rowMatches_;
+};
+
+}  // namespace gserver

@@ -1,0 +1,169 @@
+#include "gserver/gradient_machine.h"
+
+#include <optional>
+
+#include "gserver/model_ends.h"
+#include "gserver/parameters/initial_values.h"
+#include "gserver/random.h"
+#include "gserver/routines.h"
+#include "math/error.h"
+
+namespace gserver {
+namespace {
+
+paddle::TrainerConfig checked(paddle::TrainerConfig config, bool trains) {
+  if (config.opt_config().batch_size() < 1) {
+    throw math::Error("batch_size is {}, but it must be 1 or more",
+                      config.opt_config().batch_size());
+  }
+  if (trains) checkOptimization(config.opt_config());
+  inferInputsAndOutputs(*config.mutable_model_config());
+  return config;
+}
+
+std::string capacityName(size_t extent) { return fmt::format("capacity_{}", extent); }
+
+}  // namespace
+
+struct GradientMachine::Parts {
+  Parts(const paddle::TrainerConfig& given, math::Device& device, math::ThreadPool& pool,
+        bool trains, uint64_t seed)
+      : config(checked(given, trains)),
+        device(device),
+        pool(pool),
+        seed(seed),
+        batchSize(config.opt_config().batch_size()),
+        parameters(*config.mutable_model_config(), trains) {}
+
+  paddle::TrainerConfig config;
+  math::Device& device;
+  math::ThreadPool& pool;
+  uint64_t seed;
+  int64_t batchSize;
+  ParameterSet parameters;
+
+  std::optional<Network> trainNetwork;
+  std::optional<Optimizer> optimizer;
+  std::optional<Training> training;
+  std::optional<BatchRunner> trainRunner;
+  int64_t samplesEnqueued = 0;
+
+  std::optional<Network> testNetwork;
+  std::optional<Testing> testing;
+  std::optional<BatchRunner> testRunner;
+};
+
+GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Device& device,
+                                 math::ThreadPool& pool, DataProvider* trainData,
+                                 DataProvider* testData, MachineOptions options)
+    : parts_(std::make_unique<Parts>(config, device, pool, trainData != nullptr, options.seed)) {
+  Parts& p = *parts_;
+  paddle::ModelConfig& model = *p.config.mutable_model_config();
+  if (trainData != nullptr) {
+    p.trainNetwork.emplace(model, p.parameters, *trainData, p.batchSize,
+                           Network::Purpose::kTraining, device.traits());
+  }
+  if (testData != nullptr) {
+    p.testNetwork.emplace(
+        model, p.parameters, *testData, p.batchSize,
+        options.predictions ? Network::Purpose::kPredicting : Network::Purpose::kTesting,
+        device.traits());
+  }
+  p.parameters.allocate(device, p.config.opt_config());
+  if (trainData != nullptr) {
+    p.optimizer.emplace(p.config.opt_config(), device, p.trainNetwork->schema(), p.parameters,
+                        p.trainNetwork->rowGradients(), p.seed);
+    p.training.emplace(*p.trainNetwork, *p.optimizer);
+    p.trainRunner.emplace(device, pool, *trainData, *p.training);
+  }
+  if (testData != nullptr) {
+    p.testing.emplace(*p.testNetwork, std::move(options.predictions));
+    p.testRunner.emplace(device, pool, *testData, *p.testing);
+  }
+}
+
+GradientMachine::~GradientMachine() = default;
+
+const paddle::ModelConfig& GradientMachine::model() const { return parts_->config.model_config(); }
+
+void GradientMachine::randomize(int parameter) {
+  drawInitialValues(values(parameter), model().parameters(parameter), parts_->seed, parts_->pool);
+}
+
+StoredArray GradientMachine::values(int parameter) {
+  return {parts_->device, parts_->parameters[parameter].value};
+}
+
+StoredArray GradientMachine::shownValues(int parameter) {
+  return {parts_->device, parts_->parameters[parameter].shown};
+}
+
+void GradientMachine::startTraining() { parts_->optimizer->prune(); }
+
+std::vector<StateArray> GradientMachine::stateArrays() { return parts_->optimizer->stateArrays(); }
+
+std::map<std::string, int64_t> GradientMachine::stateCounters() const {
+  auto counters = parts_->optimizer->counters();
+  const std::vector<int64_t>& capacities = parts_->trainRunner->capacities();
+  for (size_t i = 0; i < capacities.size(); ++i) counters[capacityName(i)] = capacities[i];
+  return counters;
+}
+
+void GradientMachine::restoreCounters(const std::map<std::string, int64_t>& counters) {
+  parts_->optimizer->restoreCounters(counters);
+  std::vector<int64_t> capacities;
+  while (counters.contains(capacityName(capacities.size()))) {
+    capacities.push_back(counters.at(capacityName(capacities.size())));
+  }
+  parts_->trainRunner->reserve(capacities);
+}
+
+void GradientMachine::startTrainPass(int passId) {
+  Parts& p = *parts_;
+  p.trainRunner->startPass(p.batchSize, randomBits(streamOf(p.seed, RandomUse::kShuffle), passId));
+  p.optimizer->startPass(passId);
+  p.training->startPass(passId);
+  p.samplesEnqueued = 0;
+}
+
+bool GradientMachine::trainBatch() {
+  const std::optional<int64_t> weight = parts_->trainRunner->runBatch();
+  if (!weight) return false;
+  parts_->samplesEnqueued += *weight;
+  parts_->optimizer->finishBatch(*weight);
+  return true;
+}
+
+Summary GradientMachine::finishTrainPass() {
+  parts_->trainRunner->drain();
+  parts_->optimizer->finishPass();
+  return parts_->training->pass();
+}
+
+std::pair<Summary, Summary> GradientMachine::trainProgress() {
+  parts_->trainRunner->drain();
+  return {parts_->training->pass(), parts_->training->takePeriod()};
+}
+
+int64_t GradientMachine::samplesEnqueued() const { return parts_->samplesEnqueued; }
+
+void GradientMachine::settle() {
+  if (!parts_->optimizer) return;
+  parts_->trainRunner->drain();
+  parts_->optimizer->settle();
+}
+
+void GradientMachine::startTestPass() {
+  settle();
+  parts_->testRunner->startPass(parts_->batchSize, streamOf(parts_->seed, RandomUse::kShuffle));
+  parts_->testing->startPass();
+}
+
+bool GradientMachine::testBatch() { return parts_->testRunner->runBatch().has_value(); }
+
+Summary GradientMachine::testProgress() {
+  parts_->testRunner->drain();
+  return parts_->testing->summary();
+}
+
+}  // namespace gserver

@@ -1,0 +1,130 @@
+#include "gserver/layer_setup.h"
+
+namespace gserver {
+namespace {
+
+constexpr uint64_t kLargestSize = 2'000'000'000;
+
+void checkSize(uint64_t size) {
+  if (size == 0 || size > kLargestSize) {
+    throw math::Error("its size is {}, but it must be from 1 to {}", size, kLargestSize);
+  }
+}
+
+}  // namespace
+
+const Signal& LayerSetup::input(int index) {
+  if (index >= inputCount()) {
+    throw math::Error("it needs at least {} input(s), but has {}", index + 1, inputCount());
+  }
+  if (config_.inputs(index).has_input_layer_argument()) {
+    throw math::Error("input_layer_argument is not available in this release");
+  }
+  const Signal& signal = parts_.find(config_.inputs(index).input_layer_name());
+  if (index > 0) {
+    parts_.requireSameRows(input(0), signal, fmt::format("layer \"{}\"", config_.name()));
+  }
+  usedInputs_.insert(index);
+  needsGradient_ |= signal.needsGradient;
+  return signal;
+}
+
+const Signal& LayerSetup::values(int index, int64_t width) {
+  const Signal& signal = input(index);
+  requireValues(signal, width);
+  return signal;
+}
+
+const Signal* LayerSetup::optionalValues(int index, int64_t width) {
+  return index < inputCount() ? &values(index, width) : nullptr;
+}
+
+const Signal& LayerSetup::ids(int index, int64_t end, bool allowsNone) {
+  const Signal& signal = input(index);
+  parts_.requireIds(signal, end, allowsNone);
+  return signal;
+}
+
+int64_t LayerSetup::statedSize() const {
+  if (!config_.has_size()) throw math::Error("it needs a size");
+  checkSize(config_.size());
+  return static_cast<int64_t>(config_.size());
+}
+
+const Signal& LayerSetup::output(int64_t width, const Rows& rows, Signal::Kind kind) {
+  checkSize(width);
+  if (!config_.has_size()) config_.set_size(width);
+  if (config_.size() != static_cast<uint64_t>(width)) {
+    throw math::Error("its size is {}, but its inputs make it {}", config_.size(), width);
+  }
+  output_ = &parts_.signals.emplace_back(Signal{config_.name(), kind, width, rows});
+  return *output_;
+}
+
+const Signal& LayerSetup::internalSignal(int64_t width, const Rows& rows, bool needsGradient) {
+  Signal& signal =
+      parts_.signals.emplace_back(Signal{config_.name(), Signal::Kind::kDense, width, rows});
+  signal.needsGradient = needsGradient;
+  return signal;
+}
+
+Parameter& LayerSetup::table(int input, int64_t rows, int64_t columns) {
+  paddle::LayerInputConfig& entry = *config_.mutable_inputs(input);
+  if (entry.input_parameter_name().empty()) {
+    entry.set_input_parameter_name(fmt::format("_{}.w{}", config_.name(), input));
+  }
+  weightedInputs_.insert(input);
+  return parts_.parameters.declareWeight(entry.input_parameter_name(), rows, columns);
+}
+
+Parameter& LayerSetup::weight(int input, int64_t rows, int64_t columns) {
+  Parameter& parameter = table(input, rows, columns);
+  noteUse(parameter, &Parameter::isUsedWhole);
+  return parameter;
+}
+
+RowUse* LayerSetup::useRows(Parameter& table, const HostEntries& entries) {
+  if (!parts_.isTraining || !table.isTrained) return nullptr;
+  if (entries.ids == Table::kNone) {
+    throw math::Error("in this release a table that is trained must take its ids from a data layer");
+  }
+  noteUse(table, &Parameter::isUsedByRows);
+  RowGradient& gradient = parts_.rowGradients.try_emplace(table.name, schema(), table).first->second;
+  return &gradient.addUse(schema(), entries, parts_.cutsLongGroups);
+}
+
+const Parameter* LayerSetup::bias(int64_t size) {
+  if (config_.bias_parameter_name().empty()) return nullptr;
+  Parameter& parameter = parts_.parameters.declareBias(config_.bias_parameter_name(), size);
+  noteUse(parameter, &Parameter::isUsedWhole);
+  return &parameter;
+}
+
+void LayerSetup::noteUse(Parameter& parameter, bool Parameter::*use) {
+  if (!parts_.isTraining || !parameter.isTrained) return;
+  parameter.*use = true;
+  needsGradient_ = true;
+}
+
+bool LayerSetup::isMovable(const Signal& signal) {
+  return signal.kind == Signal::Kind::kDense && signal.slot < 0 && signal.readers == 1;
+}
+
+void LayerSetup::moveInto(const Signal& part, const Signal& container, int64_t firstColumn) {
+  Signal& moved = parts_.find(part.name);
+  moved.container = &container;
+  moved.firstColumn = firstColumn;
+}
+
+void LayerSetup::checkEverythingIsUsed() const {
+  if (std::ssize(usedInputs_) < inputCount()) {
+    throw math::Error("it takes {} input(s), but has {}", usedInputs_.size(), inputCount());
+  }
+  for (int i = 0; i < inputCount(); ++i) {
+    if (!config_.inputs(i).input_parameter_name().empty() && !weightedInputs_.contains(i)) {
+      throw math::Error("input {} names a parameter, but has no use for one", i);
+    }
+  }
+}
+
+}  // namespace gserver

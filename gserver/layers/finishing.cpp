@@ -1,0 +1,154 @@
+#include "gserver/layers/finishing.h"
+
+#include <array>
+
+#include "gserver/config_errors.h"
+#include "gserver/layer_setup.h"
+
+namespace gserver {
+namespace {
+
+// Works in place, on the value and on the gradient.
+class BiasAndActivation final : public Layer {
+ public:
+  BiasAndActivation(const Signal& y, const Parameter* bias, const Activation& activation)
+      : y_(y), bias_(bias), activation_(activation) {}
+
+  void forward(Step& step) override {
+    const View y = step.value(y_);
+    z_ = activation_.needsInput && y_.needsGradient ? step.scratchLike(y) : View{};
+    step.map(activation_.forward, assign(y), assign(z_), y, step.value(bias_));
+  }
+
+  void backward(Step& step) override {
+    const View dy = step.gradient(y_);
+    if (activation_.name != "linear") {
+      step.map(activation_.backward, update(dy), step.value(y_), z_);
+    }
+    if (bias_ != nullptr && bias_->isTrained) step.sumRows(Step::toGradient(*bias_), dy);
+  }
+
+ private:
+  const Signal& y_;
+  const Parameter* bias_;
+  const Activation& activation_;
+  View z_;
+};
+
+// Training zeroes a share of the elements and rescales nothing; tests scale by what is kept.
+class Dropout final : public Layer {
+ public:
+  Dropout(const Signal& x, const Signal& y, float rate, int salt)
+      : x_(x), y_(y), rate_(rate), salt_(salt) {}
+
+  void forward(Step& step) override {
+    const Target y = assign(step.value(y_));
+    if (step.isTraining()) {
+      step.map(kernels::dropOut, y, step.value(x_), step.clock(), salt_, rate_);
+    } else {
+      step.map(kernels::scaleShift, y, step.value(x_), 1 - rate_, 0);
+    }
+  }
+
+  void backward(Step& step) override {
+    step.map(kernels::dropOut, step.toGradient(x_), step.gradient(y_), step.clock(), salt_, rate_);
+  }
+
+ private:
+  const Signal &x_, &y_;
+  float rate_;
+  int salt_;
+};
+
+class ErrorClipping final : public Layer {
+ public:
+  ErrorClipping(const Signal& y, float limit) : y_(y), limit_(limit) {}
+
+  void forward(Step& /*step*/) override {}
+  void backward(Step& step) override {
+    step.map(kernels::clipInPlace, update(step.gradient(y_)), limit_);
+  }
+
+ private:
+  const Signal& y_;
+  float limit_;
+};
+
+void checkFinishing(const paddle::LayerConfig& config, const LayerType& type, const Signal& z) {
+  if (!config.bias_parameter_name().empty() && type.trait != LayerType::kTakesBias) {
+    throw math::Error("a layer of type {} takes no bias", type.name);
+  }
+  if (!(config.drop_rate() >= 0 && config.drop_rate() <= 1)) {
+    throw math::Error("drop_rate is {}, but it must be from 0 to 1", config.drop_rate());
+  }
+  if (!(config.error_clipping_threshold() >= 0)) {
+    throw math::Error("error_clipping_threshold must be 0 or more");
+  }
+  if (config.drop_rate() > 0 && config.active_type() == "softmax") {
+    throw math::Error("dropout cannot follow a softmax");
+  }
+  const bool asksForAny =
+      !isLinear(config) || config.drop_rate() > 0 || config.error_clipping_threshold() > 0;
+  if (asksForAny && (z.kind != Signal::Kind::kDense || z.slot >= 0 || type.trait == LayerType::kCost)) {
+    throw math::Error("a layer of type {} takes no activation, dropout or error clipping",
+                      type.name);
+  }
+}
+
+}  // namespace
+
+std::span<const Activation> activations() {
+#define PADDLE_ACTIVATION(name) #name, kernels::name##Forward, kernels::name##Backward
+  static constexpr auto kActivations = std::to_array<Activation>({
+      {PADDLE_ACTIVATION(linear)},
+      {PADDLE_ACTIVATION(sigmoid)},
+      {PADDLE_ACTIVATION(tanh)},
+      {PADDLE_ACTIVATION(stanh)},
+      {PADDLE_ACTIVATION(softsign)},
+      {PADDLE_ACTIVATION(relu)},
+      {PADDLE_ACTIVATION(brelu)},
+      {PADDLE_ACTIVATION(softrelu)},
+      {PADDLE_ACTIVATION(abs), true},
+      {PADDLE_ACTIVATION(square), true},
+      {PADDLE_ACTIVATION(exponential)},
+      {PADDLE_ACTIVATION(log)},
+      {PADDLE_ACTIVATION(sqrt)},
+      {PADDLE_ACTIVATION(reciprocal)},
+      {PADDLE_ACTIVATION(softmax)},
+  });
+#undef PADDLE_ACTIVATION
+  return kActivations;
+}
+
+bool isLinear(const paddle::LayerConfig& config) {
+  return config.active_type().empty() || config.active_type() == "linear";
+}
+
+std::vector<std::unique_ptr<Layer>> finishingStages(LayerSetup& setup, const LayerType& type) {
+  const paddle::LayerConfig& config = setup.config();
+  Signal& z = *setup.declaredOutput();
+  checkFinishing(config, type, z);
+  const Parameter* bias = setup.bias(z.width);
+  z.needsGradient = setup.anythingNeedsGradient() && z.kind == Signal::Kind::kDense &&
+                    type.trait != LayerType::kCost;
+
+  std::vector<std::unique_ptr<Layer>> stages;
+  if (bias != nullptr || !isLinear(config)) {
+    const Activation& activation =
+        findByName(activations(), isLinear(config) ? "linear" : config.active_type(), "activation");
+    stages.push_back(std::make_unique<BiasAndActivation>(z, bias, activation));
+  }
+  if (config.drop_rate() > 0) {
+    const Signal& y = setup.output(z.width, z.rows);
+    setup.declaredOutput()->needsGradient = z.needsGradient;
+    stages.push_back(std::make_unique<Dropout>(z, y, config.drop_rate(),
+                                               setup.network().outputs.size()));
+  }
+  if (config.error_clipping_threshold() > 0) {
+    stages.push_back(
+        std::make_unique<ErrorClipping>(*setup.declaredOutput(), config.error_clipping_threshold()));
+  }
+  return stages;
+}
+
+}  // namespace gserver

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gserver/parameters/parameter_updater.h"
+#include "gserver/parameters/schedule.h"
+
+namespace gserver {
+
+// Updates all parameters, and keeps the counters that schedules and averages follow.
+class Optimizer {
+ public:
+  // The settings must outlive it.
+  Optimizer(const paddle::OptimizationConfig& settings, math::Device& device, Schema& schema,
+            const ParameterSet& parameters, const RowGradients& rowGradients, uint64_t seed);
+
+  void prune() const;
+  std::vector<StateArray> stateArrays() const;
+  std::map<std::string, int64_t> counters() const;
+  void restoreCounters(const std::map<std::string, int64_t>& counters);
+
+  void record(Step& step);
+  // For a batch that runs after `batchesBefore` others, of `weightBefore` in all.
+  Clock clock(BatchPlan& plan, int64_t batchesBefore, int64_t weightBefore) const;
+
+  void startPass(int passId);
+  // Call once a batch has been enqueued.
+  void finishBatch(int64_t weight);
+  void finishPass();
+  void settle();
+
+ private:
+  struct Counters {
+    int64_t steps = 0;
+    int64_t samples = 0;
+    int64_t pass = 0;
+    int64_t averaged = 0;  // steps in the open averaging window
+    int64_t averagedEarlier = 0;
+    int64_t shortestWindow = 0;
+    int64_t longestWindow = 0;
+  };
+  static const std::map<std::string, int64_t Counters::*> kCounterNames;
+
+  Clock clockAt(int64_t step, int64_t samples) const;
+  template <class Record>
+  void runOnce(const Record& record);
+
+  const paddle::OptimizationConfig& settings_;
+  math::Device& device_;
+  Schedule schedule_;
+  uint64_t randomStream_;
+  std::vector<ParameterUpdater> updaters_;
+  std::unique_ptr<math::Matrix> clock_;  // for work between steps
+  Counters counters_;
+  int64_t batchesInPass_ = 0;
+  bool isSettled_ = false;
+};
+
+}  // namespace gserver

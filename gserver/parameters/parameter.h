@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "math/view.h"
+
+namespace gserver {
+
+// A matrix of weights. The views are filled in once every layer has declared its parameters.
+struct Parameter {
+  std::string name;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  bool isTrained = false;
+  bool isUsedWhole = false;   // some layer gives a gradient to all of it
+  bool isUsedByRows = false;  // some layer gives a gradient to the rows that a batch names
+
+  math::View value;
+  math::View shown;     // what tests use: the average, or else the value
+  math::View gradient;  // zero between steps; absent if only touched rows are updated
+
+  bool updatesTouchedRows() const { return isTrained && !gradient; }
+};
+
+}  // namespace gserver

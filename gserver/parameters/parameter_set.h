@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gserver/parameters/parameter.h"
+#include "gserver/parameters/update_rule.h"
+#include "math/matrix.h"
+
+namespace gserver {
+
+// A trained parameter with its rule and the arrays that the rule needs.
+struct TrainedParameter {
+  const Parameter* parameter;
+  UpdateRule rule;
+  std::array<math::View, kStateCount> states = {};
+
+  const math::View& state(State which) const { return states[static_cast<size_t>(which)]; }
+};
+
+// The parameters of a model, in the order of its config. Layers declare them; what the config
+// leaves out is then written into it.
+class ParameterSet {
+ public:
+  ParameterSet(paddle::ModelConfig& model, bool trains);
+
+  Parameter& declareWeight(const std::string& name, int64_t rows, int64_t columns);
+  Parameter& declareBias(const std::string& name, int64_t size);
+
+  // One matrix whose rows are those of `parts` in turn, or null if they cannot be laid out so.
+  const Parameter* stack(const std::vector<Parameter*>& parts);
+
+  // Call once, after all declarations. A table whose rows are updated one by one keeps each
+  // row's state beside it.
+  void allocate(math::Device& device, const paddle::OptimizationConfig& settings);
+
+  const Parameter& operator[](int index) const { return parameters_[index]; }
+  const std::vector<TrainedParameter>& trained() const { return trained_; }
+
+ private:
+  struct Stack {
+    Parameter whole;
+    std::vector<Parameter*> parts;
+  };
+
+  Parameter& declare(const std::string& name, int64_t rows, int64_t columns, bool isBias);
+  void adoptUnused();
+  math::View newMatrix(math::Device& device, int64_t rows, int64_t columns);
+  void placeValues(math::Device& device, Parameter& parameter, bool averages);
+  void placeTrained(math::Device& device, Parameter& parameter, TrainedParameter& trained);
+
+  paddle::ModelConfig& model_;
+  bool trains_;
+  std::deque<Parameter> parameters_;
+  std::deque<Stack> stacks_;
+  std::vector<TrainedParameter> trained_;
+  std::vector<std::unique_ptr<math::Matrix>> matrices_;
+};
+
+}  // namespace gserver

@@ -1,0 +1,107 @@
+#include "gserver/parameters/row_gradient.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "gserver/engine/row_groups.h"
+
+namespace gserver {
+namespace {
+
+void scatter(Step& step, const View& to, const TouchedRows& from, const View& places) {
+  step.launch(kernels::sumEntries, from.rowIds.columnRange(0, to.columns), addTo(to), from.source,
+              from.sums.starts, from.sums.indices, from.sums.values, places);
+}
+
+}  // namespace
+
+RowUse::RowUse(Schema& schema, const Parameter& table, const HostEntries& entries,
+               bool cutsLongGroups)
+    : tableRows_(table.rows),
+      entries_(entries),
+      groups_(schema.addExtent()),
+      groupIds_(schema.addColumn(groups_)),
+      byId_{entries.count, schema.addColumn(entries.count), schema.addStarts(groups_),
+            entries.weights == Table::kNone ? Table::kNone : schema.addColumn(entries.count)},
+      placeInUnion_(schema.addColumn(groups_)) {
+  if (!cutsLongGroups) return;
+  runLength_ = schema.runLength();
+  runs_ = schema.addExtent();
+  runStarts_ = schema.addStarts(runs_);
+  firstRuns_ = schema.addStarts(groups_);
+}
+
+void RowUse::plan(BatchPlan& plan) const {
+  std::vector<int32_t> noWeights;
+  groupById({plan.read(entries_.ids), plan.read(entries_.starts),
+             plan.read<float>(entries_.weights), tableRows_},
+            {plan.table(groupIds_), plan.table(byId_.starts), plan.table(byId_.ids),
+             byId_.weights == Table::kNone ? noWeights : plan.table(byId_.weights)});
+  plan.setCount(groups_, std::ssize(plan.table(groupIds_)));
+  if (runs_ == Extent::kNone) return;
+  cutIntoRuns(plan.table(byId_.starts), runLength_, plan.table(runStarts_), plan.table(firstRuns_));
+  plan.setCount(runs_, std::ssize(plan.table(runStarts_)) - 1);
+}
+
+void RowUse::backward(Step& step, const View& dy) {
+  if (runs_ == Extent::kNone) {
+    recorded_ = {step.table(groupIds_), step.sparse(byId_), dy};
+    return;
+  }
+  const auto runs = step.sparse({byId_.count, byId_.ids, runStarts_, byId_.weights});
+  const View runSums = step.scratch(runs_, dy.columns);
+  if (entries_.starts == Table::kNone) {
+    // Look-ups stay kernels, so that those of all tables share a launch.
+    step.map(kernels::sumEntries, assign(runSums), dy, runs.starts, runs.indices, runs.values, {});
+  } else {
+    step.multiply(assign(runSums), runs, dy);
+  }
+  recorded_ = {step.table(groupIds_), {step.table(firstRuns_), {}, {}, runSums.rows}, runSums};
+}
+
+RowGradient::RowGradient(Schema& schema, const Parameter& table)
+    : table_(table), unionCount_(schema.addExtent()), unionIds_(schema.addColumn(unionCount_)) {}
+
+RowUse& RowGradient::addUse(Schema& schema, const HostEntries& entries, bool cutsLongGroups) {
+  return uses_.emplace_back(schema, table_, entries, cutsLongGroups);
+}
+
+void RowGradient::plan(BatchPlan& plan) const {
+  for (const RowUse& use : uses_) use.plan(plan);
+  if (!needsUnion()) return;
+
+  thread_local std::vector<int32_t> merged;
+  std::vector<int32_t>& all = plan.table(unionIds_);
+  all.clear();
+  for (const RowUse& use : uses_) {
+    merged.clear();
+    std::ranges::set_union(all, plan.table(use.groupIds_), std::back_inserter(merged));
+    all = merged;
+  }
+  plan.setCount(unionCount_, std::ssize(all));
+  for (const RowUse& use : uses_) {
+    std::vector<int32_t>& places = plan.table(use.placeInUnion_);
+    places.clear();
+    int32_t place = 0;
+    for (const int32_t id : plan.table(use.groupIds_)) {
+      while (all[place] != id) ++place;
+      places.push_back(place);
+    }
+  }
+}
+
+void RowGradient::addToWholeGradient(Step& step) const {
+  for (const RowUse& use : uses_) {
+    scatter(step, table_.gradient, use.recorded_, use.recorded_.rowIds);
+  }
+}
+
+TouchedRows RowGradient::touchedRows(Step& step) const {
+  if (!needsUnion()) return uses_.front().recorded_;
+  const View sums = step.scratch(unionCount_, table_.columns);
+  step.map(kernels::fill, assign(sums), 0);
+  for (const RowUse& use : uses_) scatter(step, sums, use.recorded_, step.table(use.placeInUnion_));
+  return {step.table(unionIds_), {}, sums};
+}
+
+}  // namespace gserver

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "gserver/engine/batch_plan.h"
+#include "gserver/step.h"
+
+namespace gserver {
+
+// The gradient of the touched rows of a table: row rowIds[r] gets (sums * source)[r], or
+// source[r] if `sums` is absent.
+struct TouchedRows {
+  View rowIds;
+  math::SparseView sums;
+  View source;
+};
+
+// One layer's use of a table's rows: y = entries * table. The host groups the entries by id, so
+// that the device can add up each row's gradient without atomics, in a fixed order.
+class RowUse {
+ public:
+  RowUse(Schema& schema, const Parameter& table, const HostEntries& entries, bool cutsLongGroups);
+
+  // Call in `backward`, with the gradient of y.
+  void backward(Step& step, const View& dy);
+
+ private:
+  friend class RowGradient;
+
+  void plan(BatchPlan& plan) const;
+
+  int64_t tableRows_;
+  HostEntries entries_;
+  Extent groups_;
+  Table groupIds_;
+  HostEntries byId_;  // one row for each group; its ids are rows of the batch
+  // On a GPU one popular id would keep a single lane busy, so groups are summed in two stages.
+  int runLength_ = 0;
+  Extent runs_ = Extent::kNone;
+  Table runStarts_ = Table::kNone;
+  Table firstRuns_ = Table::kNone;
+  Table placeInUnion_;
+  TouchedRows recorded_;
+};
+
+// All the uses of one table's rows.
+class RowGradient {
+ public:
+  RowGradient(Schema& schema, const Parameter& table);
+
+  RowUse& addUse(Schema& schema, const HostEntries& entries, bool cutsLongGroups);
+  void plan(BatchPlan& plan) const;
+
+  // After the backward pass, one of these, as the table has a whole gradient or not.
+  void addToWholeGradient(Step& step) const;
+  TouchedRows touchedRows(Step& step) const;
+
+ private:
+  bool needsUnion() const { return uses_.size() > 1 && table_.updatesTouchedRows(); }
+
+  const Parameter& table_;
+  std::deque<RowUse> uses_;
+  Extent unionCount_;
+  Table unionIds_;
+};
+
+// By the table's name.
+using RowGradients = std::map<std::string, RowGradient>;
+
+}  // namespace gserver
