@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "gserver/gradient_machine.h"
+#include "gserver/predictions.h"
 #include "trainer/file.h"
 
 namespace trainer {

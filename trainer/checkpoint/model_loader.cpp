@@ -133,9 +133,7 @@ const char* ModelLoader::obstacleToResuming(const std::string& learningMethod) c
   if (!manifest_ || !manifest_->state) return "it holds no training state";
   if (!valuesAreAsSaved_) return "its parameters have changed since they were saved";
   const Manifest::TrainingState& state = *manifest_->state;
-  const auto sameName = [](const auto& a, const auto& b) { return a.first == b.first; };
-  if (state.learningMethod != learningMethod || state.arrays != describe(machine_.stateArrays()) ||
-      !std::ranges::equal(state.counters, machine_.stateCounters(), sameName)) {
+  if (state.learningMethod != learningMethod || state.arrays != describe(machine_.stateArrays())) {
     return "it was trained with other optimiser settings";
   }
   return nullptr;
