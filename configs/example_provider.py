@@ -18,7 +18,7 @@ USERS, ITEMS = 100, 80
 def ratings(settings: object, entry: str) -> Iterator[dict[str, object]]:
     """Users like the items of their own group, and there are three groups."""
     rng = random.Random(entry)
-    for _ in range(4000 if entry == "train" else 500):
+    for _ in range(10000 if entry == "train" else 500):
         user, item = rng.randrange(USERS), rng.randrange(ITEMS)
         stars = rng.gauss(4.5 if user % 3 == item % 3 else 2, 0.3)
         yield {"user": user, "item": item, "rating": [stars]}

@@ -68,6 +68,10 @@ class MovieLens:
             train, test = first, [] if validate else self._ratings(self.ratings_files[1])
         return _hold_out(train, seed=1) if validate else (train, test)
 
+    def approximate_training_size(self) -> int:
+        """Quick, since it parses nothing; it counts the ratings that are held out too."""
+        return sum(1 for line in _lines(self.ratings_files[0]) if line.strip())
+
     def all_ratings(self) -> list[Rating]:
         return [rating for path in self.ratings_files for rating in self._ratings(path)]
 

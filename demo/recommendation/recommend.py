@@ -20,7 +20,7 @@ from movielens import DataError, MovieLens
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE / ".work"  # hidden, so that packaging never picks up downloaded data
-PASSES = 20
+PASSES = 12
 RECOMMENDATIONS = 10
 
 
@@ -39,7 +39,7 @@ def parse_arguments(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
     add("--user", type=int, help="whom to recommend to (default: the first user)")
     add("--validate", action="store_true", help="test on a tenth of the training ratings instead")
     add("--work_dir", type=Path, default=WORK, help="for output (default: %(default)s)")
-    add("--config_args", default="", help="settings of config.py, such as width=64,l2=0.2")
+    add("--config_args", default="", help="settings of config.py, such as width=64,l2=50")
     options, flags = parser.parse_known_args(words)
     # Only a leading word is DIR: a later one may be the value of a trainer's flag.
     options.folder = Path(flags.pop(0)) if flags and not flags[0].startswith("-") else None
