@@ -24,6 +24,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PADDLE_RESOURCE_DIR}/python SYMB
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Dependencies)
+include(CudaToolkit)
 
 add_subdirectory(proto)
 add_subdirectory(math)

@@ -36,7 +36,9 @@ int KernelCall::clearedColumns(int index) const {
   return sharesRows && access == Access::kAssign ? static_cast<int>(view.columns) : 0;
 }
 
-KernelCall SparseProduct::asKernelCall() const {
+KernelCall Operation::asKernelCall() const {
+  if (const auto* call = std::get_if<KernelCall>(&work)) return *call;
+  const auto& [c, a, b] = std::get<SparseProduct>(work);
   KernelCall call{KernelId::sumEntries, c.view, {c, {b}, {a.starts}, {a.indices}, {a.values}}, {}};
   if (c.view.columns == 1) {
     call.kernel = KernelId::dotEntries;

@@ -59,9 +59,6 @@ struct SparseProduct {
   Target c;
   SparseView a;
   View b;
-
-  // The same product by a shared kernel.
-  KernelCall asKernelCall() const;
 };
 
 struct Operation {
@@ -70,6 +67,8 @@ struct Operation {
   int id = 0;              // its place in the order of recording
   std::vector<int> after;  // the operations that it must follow, less those implied by others
 
+  // For anything but a dense product. A shared kernel can do a sparse one.
+  KernelCall asKernelCall() const;
   // For error messages: the origin, the kind of work and the shapes.
   std::string describe() const;
 };

@@ -45,9 +45,8 @@ class FlushDenormals {
 };
 
 std::unique_ptr<CpuTask> makeTask(const Operation& operation) {
-  if (const auto* call = std::get_if<KernelCall>(&operation.work)) return makeKernelTask(*call);
   if (const auto* dense = std::get_if<DenseProduct>(&operation.work)) return makeProductTask(*dense);
-  return makeKernelTask(std::get<SparseProduct>(operation.work).asKernelCall());
+  return makeKernelTask(operation.asKernelCall());
 }
 
 class CpuProgram final : public Program {

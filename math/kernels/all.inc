@@ -6,7 +6,7 @@
 // rubbish, so pass a Real through `inRow` before it enters a reduction.
 //
 // A dialect (scalar.inc, cpu/vector_dialect-inl.h) supplies Real, Column, load, store and the
-// elementary functions. List each kernel in table.h, and each file in opencl/CMakeLists.txt.
+// elementary functions. List each kernel in table.h.
 // clang-format off
 #include "math/kernels/formulas.inc"
 #include "math/kernels/elementwise.inc"

@@ -1,0 +1,6 @@
+add_library(test_devices STATIC test_devices.cpp)
+target_link_libraries(test_devices PUBLIC paddle_discovery GTest::gtest)
+
+paddle_test(math_test
+  SOURCES primitives_test.cpp scheduling_test.cpp
+  LIBRARIES test_devices PkgConfig::highway)

@@ -1,0 +1,83 @@
+#include <hwy/targets.h>
+
+#include <set>
+
+#include "math/cpu/cpu_device.h"
+#include "math/operation.h"
+#include "math/primitive_checks.h"
+#include "tests/math/test_devices.h"
+
+namespace math {
+
+// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name
+void PrintTo(const PrimitiveCheck& check, std::ostream* out) { *out << check.name; }
+
+namespace {
+
+class Primitive : public tests::DeviceTest,
+                  public testing::WithParamInterface<std::tuple<std::string, PrimitiveCheck>> {
+  void SetUp() override { useDevice(std::get<0>(GetParam())); }
+};
+
+TEST_P(Primitive, MatchesFloat64) { EXPECT_NO_THROW(std::get<1>(GetParam()).run(*device_)); }
+
+INSTANTIATE_TEST_SUITE_P(On, Primitive,
+                         testing::Combine(tests::allDevices(), testing::ValuesIn(primitiveChecks())),
+                         [](const auto& info) {
+                           return std::get<0>(info.param) + "_" + std::get<1>(info.param).name;
+                         });
+
+TEST(Primitives, MatchFloat64WithEveryNarrowerInstructionSet) {
+  const auto device = openCpuDevice(tests::poolFor("cpu"));
+  std::set<std::string> levels;
+  const int64_t supported = hwy::SupportedTargets();
+  for (int64_t left = supported; left != 0; left &= left - 1) {
+    hwy::SetSupportedTargetsForTest(left);
+    hwy::GetChosenTarget().Update(left);
+    if (!levels.insert(cpuVectorLevel()).second) continue;
+    for (const auto& check : primitiveChecks()) {
+      EXPECT_NO_THROW(check.run(*device)) << cpuVectorLevel() << ' ' << check.name;
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  hwy::GetChosenTarget().Update(supported);
+  EXPECT_GE(levels.size(), 2U);
+}
+
+class KernelSpy final : public Device {
+ public:
+  const DeviceTraits& traits() const override { return cpu_->traits(); }
+  size_t availableBytes() const override { return cpu_->availableBytes(); }
+  std::unique_ptr<Buffer> allocate(size_t bytes) override { return cpu_->allocate(bytes); }
+  std::unique_ptr<Staging> allocateStaging(size_t bytes) override {
+    return cpu_->allocateStaging(bytes);
+  }
+  void write(const View& to, const void* from) override { cpu_->write(to, from); }
+  void read(const View& from, void* to) override { cpu_->read(from, to); }
+  std::unique_ptr<Program> compile(std::vector<Wave> waves, Feed feed) override {
+    for (const Wave& wave : waves) {
+      for (const Operation& operation : wave.operations) {
+        if (std::holds_alternative<DenseProduct>(operation.work)) continue;
+        seen.insert(operation.asKernelCall().kernel);
+      }
+    }
+    return cpu_->compile(std::move(waves), feed);
+  }
+
+  std::set<KernelId> seen;
+
+ private:
+  std::unique_ptr<Device> cpu_ = openCpuDevice(tests::poolFor("cpu"));
+};
+
+TEST(Primitives, EveryKernelHasACheck) {
+  KernelSpy spy;
+  for (const auto& check : primitiveChecks()) check.run(spy);
+#define PADDLE_KERNEL_NUMBER(name, shape) KernelId::name,
+  for (const KernelId kernel : {PADDLE_KERNELS(PADDLE_KERNEL_NUMBER)}) {
+    EXPECT_TRUE(spy.seen.contains(kernel)) << kernelName(kernel);
+  }
+}
+
+}  // namespace
+}  // namespace math

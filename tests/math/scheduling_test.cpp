@@ -1,0 +1,100 @@
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <random>
+
+#include "math/error.h"
+#include "math/matrix.h"
+#include "math/recorder.h"
+#include "tests/math/test_devices.h"
+
+namespace math {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TEST(ThreadPool, RunsEveryShareOnceInEveryRound) {
+  ThreadPool pool(5);
+  std::vector<int> counts(5);
+  for (int round = 0; round < 20000; ++round) pool.run([&](int share) { ++counts[share]; });
+  EXPECT_THAT(counts, testing::Each(20000));
+}
+
+TEST(ThreadPool, RethrowsTheFirstFailureAndGoesOn) {
+  ThreadPool pool(4);
+  const auto failFromTwo = [](int share) {
+    if (share >= 2) throw Error("share {}", share);
+  };
+  EXPECT_THAT([&] { pool.run(failFromTwo); }, ThrowsMessage<Error>("share 2"));
+  std::atomic<int64_t> sum = 0;
+  pool.forEach(101, [&](int64_t i) { sum += i; });
+  EXPECT_EQ(sum, 5050);
+}
+
+TEST(Recorder, ColumnRangesOfOneMatrixShareAWave) {
+  std::string whyNot;
+  const auto matrix = Matrix::create(*tests::findDevice("cpu", whyNot), 4, 6);
+  Recorder recorder;
+  recorder.map(kernels::fill, assign(matrix->view().columnRange(0, 2)), 1);
+  recorder.map(kernels::fill, assign(matrix->view().columnRange(2, 4)), 2);
+  recorder.map(kernels::fill, addTo(matrix->view().columnRange(1, 2)), 3);
+  const auto waves = recorder.finish();
+  ASSERT_EQ(waves.size(), 2U);
+  EXPECT_THAT(waves[1].operations[0].after, testing::UnorderedElementsAre(0, 1));
+}
+
+TEST(Recorder, NamesTheShapesOfAnImpossibleProduct) {
+  Recorder recorder;
+  recorder.setOrigin("layer \"mix\"");
+  const auto shape = [](int64_t rows, int64_t columns) { return View{nullptr, 0, rows, columns, columns}; };
+  EXPECT_THAT([&] { recorder.multiply(assign(shape(2, 5)), shape(2, 3), shape(4, 5)); },
+              ThrowsMessage<Error>(HasSubstr("layer \"mix\": the product of 2 x 3 and 4 x 5")));
+}
+
+class Scheduling : public tests::DeviceTest, public testing::WithParamInterface<std::string> {
+  void SetUp() override { useDevice(GetParam()); }
+};
+
+// Random copies between overlapping rectangles of two matrices.
+TEST_P(Scheduling, WavesGiveTheResultOfRunningInOrder) {
+  constexpr int kSide = 96;
+  for (int seed = 0; seed < 5; ++seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](int end) { return static_cast<int>(random() % end); };
+    std::vector<float> wanted[2];
+    std::unique_ptr<Matrix> matrices[2];
+    for (int m = 0; m < 2; ++m) {
+      for (int i = 0; i < kSide * kSide; ++i) wanted[m].push_back(static_cast<float>(below(9999)));
+      matrices[m] = Matrix::create(*device_, kSide, kSide);
+      device_->write(matrices[m]->view(), wanted[m].data());
+    }
+    Recorder recorder;
+    for (int operation = 0; operation < 150; ++operation) {
+      const int to = below(2);
+      const int rows = 1 + below(operation % 9 == 0 ? kSide : 20);
+      const int columns = 1 + below(operation % 9 == 0 ? kSide : 20);
+      const auto somewhere = [&](int m) {
+        const View someRows = matrices[m]->view().rowRange(below(kSide - rows + 1), rows);
+        return someRows.columnRange(below(kSide - columns + 1), columns);
+      };
+      const View target = somewhere(to);
+      const View source = somewhere(1 - to);
+      recorder.map(kernels::scaleShift, assign(target), source, 1, 1);
+      for (int i = 0; i < rows * columns; ++i) {
+        const int place = i / columns * kSide + i % columns;
+        wanted[to][target.offset + place] = wanted[1 - to][source.offset + place] + 1;
+      }
+    }
+    device_->compile(recorder.finish(), {})->run(nullptr, 0);
+    for (int m = 0; m < 2; ++m) {
+      EXPECT_TRUE(std::ranges::equal(matrices[m]->hostRows(0, kSide), wanted[m])) << seed;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Scheduling, tests::allDevices(),
+                         [](const auto& info) { return info.param; });
+
+}  // namespace
+}  // namespace math
