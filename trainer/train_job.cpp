@@ -85,10 +85,10 @@ class TrainJob {
 
   // Returns the number of batches.
   int64_t trainPass(int pass) {
-    machine_.startTrainPass(pass);
     Progress progress(pass, options_.dotPeriod, [this] {
       return Progress::Position{machine_.samplesEnqueued(), session_.data().train->passWeight()};
     });
+    machine_.startTrainPass(pass);
     int64_t batch = 0;
     while (machine_.trainBatch()) afterBatch(pass, ++batch, progress);
     if (batch == 0) {
