@@ -1,6 +1,5 @@
 """Runs `paddle` from an installation of its own, among stand-ins for NVIDIA's libraries."""
 
-import ctypes.util
 import json
 import os
 import platform
@@ -71,6 +70,12 @@ class Machine:
         done = self.run("paddle_trainer", *flags, **stand_in)
         assert done.returncode == status, done.stderr
         return done.stderr
+
+
+def succeeds(probe):
+    """Asks the system, not the trainer, so that a broken back end fails rather than skips."""
+    command = [sys.executable, "-c", f"from ctypes import *; {probe}"]
+    return subprocess.run(command, capture_output=True).returncode == 0
 
 
 @pytest.fixture
@@ -187,7 +192,7 @@ def test_no_gpu_is_healthy_unless_one_was_asked_for(machine):
 
 
 def test_no_driver(machine):
-    if ctypes.util.find_library("cuda") or Path("/usr/local/nvidia").exists():
+    if succeeds("CDLL('libcuda.so.1')") or Path("/usr/local/nvidia").exists():
         pytest.skip("this machine has a driver")
     machine.environment = {}
     message = machine.start("--gpu_id=1")
@@ -197,11 +202,8 @@ def test_no_driver(machine):
 
 
 def test_check_tests_an_opencl_device():
-    probe = "from ctypes import *; n = c_int(); CDLL('libOpenCL.so.1').clGetPlatformIDs(0, None, "
-    found = subprocess.run(
-        [sys.executable, "-c", probe + "byref(n)); assert n"], capture_output=True
-    )
-    if found.returncode or not (BUILD / "lib/paddle/libpaddle_opencl.so").exists():
+    probe = "n = c_int(); CDLL('libOpenCL.so.1').clGetPlatformIDs(0, None, byref(n)); assert n"
+    if not succeeds(probe) or not (BUILD / "lib/paddle/libpaddle_opencl.so").exists():
         pytest.skip("no OpenCL device or plug-in")
     command = [BUILD / "paddle", "check", "--use_gpu=true", "--gpu_backend=opencl"]
     done = subprocess.run(command, capture_output=True, text=True)

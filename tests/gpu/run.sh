@@ -88,7 +88,7 @@ stage_unit() {
   local program
   # Without a match the pattern itself is run, and fails.
   for program in "$build"/*_test; do
-    start "${program##*/}" '(PASSED|FAILED|SKIPPED) +\] [0-9]+ tests?' "$program"
+    start "${program##*/}" '\[ +(PASSED|FAILED|SKIPPED) +\] [0-9]+' "$program"
   done
 }
 
@@ -147,7 +147,7 @@ for name in "${names[@]}"; do
   if ! grep -qE "^\S+ +(passed|skipped) " "$scratch/$name.row"; then
     status=1
     printf '\n== The end of %s\n' "$logs/$name.log"
-    tail -n 12 "$logs/$name.log" | cut -c 1-200
+    sed '/^Microseconds a step/,$d' "$logs/$name.log" | tail -n 10 | cut -c 1-200
   fi
 done
 {
