@@ -8,6 +8,7 @@ from typing import Any
 
 from movielens import MovieLens
 from movielens_features import Features
+
 from paddle.trainer.PyDataProvider2 import (
     CacheType,
     dense_vector,

@@ -71,8 +71,8 @@ def run_trainer(flags: list[str], config_args: str) -> str:
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, env={**os.environ, "PYTHONPATH": path}
     ) as process:
-        # On these the trainer saves before it stops, so we stay to show the rest of its log.
-        # Ctrl-C reaches it by itself.
+        # The trainer decides how to stop, and we stay for the rest of its log. Ctrl-C reaches it
+        # by itself.
         on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         on_terminate = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
         for line in process.stderr or ():
