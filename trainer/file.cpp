@@ -53,8 +53,9 @@ void File::write(std::span<const std::byte> bytes) {
 }
 
 void File::startSync() {
-  // Only a hint: `sync` reports any failure.
-  sync_file_range(descriptor_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  sync_file_range(descriptor_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);  // only a hint
+  // NFS reports a full disk or quota when a descriptor is closed.
+  if (close(dup(descriptor_.number())) != 0) throwErrno("write", path_);
 }
 
 void File::sync() {
@@ -83,6 +84,9 @@ std::string readText(const Path& path) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string text = readSmallFile(path);
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
   return text;
 }
 

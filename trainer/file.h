@@ -45,7 +45,7 @@ class File {
 
 // For configs, lists and manifests; anything over 256 MiB is refused.
 std::string readSmallFile(const Path& path);
-// The same, without any UTF-8 byte order mark.
+// The same, without any UTF-8 byte order mark, and with every line ending in LF or CRLF.
 std::string readText(const Path& path);
 
 // Creates the folder and its parents, and checks that it can be written. `flag` names its origin.

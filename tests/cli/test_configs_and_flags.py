@@ -187,9 +187,12 @@ def test_hand_written_text_trains_and_is_stored_complete(text_project):
     assert " Pass=4 " in text_project.run("--config=", "--start_pass=4")
 
 
-def test_text_config_as_windows_saves_it(text_project):
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_text_config_as_other_systems_save_it(text_project, line_end):
     text_project.run("--config=net.pbtxt", "--save_dir=clean")
-    (text_project / "NET.PBTXT").write_bytes(HAND_WRITTEN.replace("\n", "\r\n").encode("utf-8-sig"))
+    (text_project / "NET.PBTXT").write_bytes(
+        HAND_WRITTEN.replace("\n", line_end).encode("utf-8-sig")
+    )
     text_project.run("--config=NET.PBTXT")
     saved, clean = (text_project.contents(f"{run}/pass-00001") for run in ("output", "clean"))
     assert saved["manifest.json"] == clean["manifest.json"]
