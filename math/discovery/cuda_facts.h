@@ -18,7 +18,7 @@ struct Version {
   // From the form of CUDA_VERSION, in which 12040 is 12.4.
   static Version ofRelease(int packed) { return {packed / 1000, packed % 1000 / 10}; }
 
-  auto operator<=>(const Version&) const = default;
+  auto operator<=>(const Version&) const = default;  // NOLINT(modernize-use-nullptr)
   std::string text() const;  // "12.4", or "12.4.5" if there is a patch number
 };
 

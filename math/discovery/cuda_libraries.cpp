@@ -14,7 +14,8 @@
 namespace math {
 namespace {
 
-constexpr std::array kCudnnSonames = {"libcudnn.so.9", "libcudnn.so.8"};
+// libcudnn.so itself only forwards to these, and aborts the process if they are missing.
+constexpr std::array kCudnnSonames = {"libcudnn_graph.so.9", "libcudnn_ops_infer.so.8"};
 constexpr const char* kRuntimeVersionFunction = "cudaRuntimeGetVersion";
 
 std::vector<Version> capabilities(const std::vector<int>& architectures) {

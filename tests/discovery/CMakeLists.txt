@@ -23,7 +23,7 @@ function(stand_in_release release runtime blas sparse)
 endfunction()
 
 stand_in(driver cuda 1 driver)
-stand_in(cudnn cudnn 9 library 9.1.7)
+stand_in(cudnn cudnn_graph 9 library 9.1.7)
 stand_in_release(10.2 10.2.0 10.2.2 10.3.1)
 stand_in_release(12.4 12.4.0 12.4.5 12.3.1)
 stand_in_release(12.8 12.8.0 12.8.4 12.5.8)

@@ -177,7 +177,7 @@ def test_check_lists_versions_and_files(machine):
         f"12.4, {cuda}/libcudart.so.12",
         f"12.4.5, {cuda}/libcublas.so.12",
         f"12.3.1, {cuda}/libcusparse.so.12",
-        f"9.1.7, {cudnn}/libcudnn.so.9",
+        f"9.1.7, {cudnn}/libcudnn_graph.so.9",
         "Stand-in A, compute capability 8.0, 16384 MiB",
     ):
         assert line in report
