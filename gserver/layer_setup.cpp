@@ -86,10 +86,12 @@ Parameter& LayerSetup::weight(int input, int64_t rows, int64_t columns) {
 RowUse* LayerSetup::useRows(Parameter& table, const HostEntries& entries) {
   if (!parts_.isTraining || !table.isTrained) return nullptr;
   if (entries.ids == Table::kNone) {
-    throw math::Error("in this release a table that is trained must take its ids from a data layer");
+    throw math::Error(
+        "in this release a table that is trained must take its ids from a data layer");
   }
   noteUse(table, &Parameter::isUsedByRows);
-  RowGradient& gradient = parts_.rowGradients.try_emplace(table.name, schema(), table).first->second;
+  RowGradient& gradient =
+      parts_.rowGradients.try_emplace(table.name, schema(), table).first->second;
   return &gradient.addUse(schema(), entries, parts_.cutsLongGroups);
 }
 

@@ -15,7 +15,8 @@ constexpr int kMostLayers = 10000;
 int countReaders(const paddle::ModelConfig& model, const std::string& name) {
   int64_t readers = 0;
   for (const auto& layer : model.layers()) {
-    readers += std::ranges::count(layer.inputs(), name, &paddle::LayerInputConfig::input_layer_name);
+    readers +=
+        std::ranges::count(layer.inputs(), name, &paddle::LayerInputConfig::input_layer_name);
   }
   return static_cast<int>(readers);
 }
@@ -47,7 +48,8 @@ Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvi
   for (const std::string& name : model.output_layer_names()) {
     within("the model's outputs", [&] { addOutput(name); });
   }
-  for (const auto& config : model.evaluators()) evaluators_.push_back(makeEvaluator(parts_, config));
+  for (const auto& config : model.evaluators())
+    evaluators_.push_back(makeEvaluator(parts_, config));
 
   std::vector<IdLimit> limits(parts_.slotTypes.size());
   for (const auto& [slot, limit] : parts_.idLimits) limits[slot] = limit;
@@ -100,7 +102,8 @@ void Network::addOutput(const std::string& name) {
     return;
   }
   if (signal.kind == Signal::Kind::kSparse) {
-    throw math::Error("sparse data, \"{}\", cannot be written as a prediction in this release", name);
+    throw math::Error("sparse data, \"{}\", cannot be written as a prediction in this release",
+                      name);
   }
   outputs_.push_back({&signal, schema().addResult(signal.rows.extent, hasIds ? 1 : signal.width)});
 }

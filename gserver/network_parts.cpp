@@ -10,7 +10,8 @@ Signal& NetworkParts::find(const std::string& layerName) {
   const auto found = outputs.find(layerName);
   if (found == outputs.end()) throw math::Error("no earlier layer is called \"{}\"", layerName);
   if (found->second == nullptr) {
-    throw math::Error("data layer \"{}\" gets no data; list it among the model's inputs", layerName);
+    throw math::Error("data layer \"{}\" gets no data; list it among the model's inputs",
+                      layerName);
   }
   return *found->second;
 }
@@ -36,8 +37,10 @@ void NetworkParts::requireSameRows(const Signal& a, const Signal& b, const std::
 
 void requireValues(const Signal& signal, int64_t width) {
   if (signal.kind == Signal::Kind::kIds) {
-    throw math::Error("\"{}\" must hold vectors, but it holds ids; an embedding layer turns ids "
-                      "into vectors", signal.name);
+    throw math::Error(
+        "\"{}\" must hold vectors, but it holds ids; an embedding layer turns ids "
+        "into vectors",
+        signal.name);
   }
   if (width != 0 && signal.width != width) {
     throw math::Error("\"{}\" has width {}, expected {}", signal.name, signal.width, width);

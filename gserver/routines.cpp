@@ -60,8 +60,10 @@ std::vector<math::Wave> Testing::record(Layout& layout, const ResultRing& result
 void Testing::consume(const BatchResults& results) {
   const double cost = network_.cost(results);
   if (!std::isfinite(cost)) {
-    throw math::Error("the cost of test batch {} is {}: the model has diverged, or an input is "
-                      "outside what its layers can take", tally_.batches() + 1, cost);
+    throw math::Error(
+        "the cost of test batch {} is {}: the model has diverged, or an input is "
+        "outside what its layers can take",
+        tally_.batches() + 1, cost);
   }
   tally_.add(results, cost);
   if (predictions_) network_.deliverPredictions(results, predictions_);

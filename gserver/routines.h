@@ -62,7 +62,8 @@ class Testing final : public Routine {
   const Schema& schema() const override { return network_.schema(); }
   void plan(BatchPlan& plan) const override { network_.plan(plan); }
   std::vector<math::Wave> record(Layout& layout, const ResultRing& results) override;
-  Clock clock(BatchPlan& /*plan*/, int64_t /*batchesBefore*/, int64_t /*weightBefore*/) const override {
+  Clock clock(BatchPlan& /*plan*/, int64_t /*batchesBefore*/,
+              int64_t /*weightBefore*/) const override {
     return {};
   }
   void consume(const BatchResults& results) override;

@@ -27,7 +27,7 @@ class Into {
   Into(const Into&) = delete;
   Into& operator=(const Into&) = delete;
 
-  operator typename Owner::pointer*() { return &handle_; }  // NOLINT(google-explicit-constructor)
+  operator typename Owner::pointer *() { return &handle_; }  // NOLINT(google-explicit-constructor)
 
  private:
   Owner& owner_;

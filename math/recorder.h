@@ -12,11 +12,11 @@ namespace math {
 
 // What the host passes for each type of kernel parameter. An empty View or Target is "absent".
 template <class Parameter>
-using HostArgument = std::conditional_t<
-    std::is_arithmetic_v<Parameter>, Parameter,
-    std::conditional_t<std::is_same_v<Parameter, dialect::Out> ||
-                           std::is_same_v<Parameter, dialect::IdsOut>,
-                       Target, View>>;
+using HostArgument =
+    std::conditional_t<std::is_arithmetic_v<Parameter>, Parameter,
+                       std::conditional_t<std::is_same_v<Parameter, dialect::Out> ||
+                                              std::is_same_v<Parameter, dialect::IdsOut>,
+                                          Target, View>>;
 
 struct Transposed {
   View view;
@@ -24,7 +24,7 @@ struct Transposed {
 
 // A factor of a dense product: a view, or `Transposed{view}`.
 struct Factor {
-  Factor(const View& plain) : view(plain) {}                                    // NOLINT
+  Factor(const View& plain) : view(plain) {}                                     // NOLINT
   Factor(const Transposed& flipped) : view(flipped.view), isTransposed(true) {}  // NOLINT
   View view;
   bool isTransposed = false;

@@ -76,9 +76,11 @@ void Layout::packTables(const BatchPlan& plan, std::byte* staged) const {
   for (size_t i = 0; i < tableOffsets_.size(); ++i) {
     if (tableOffsets_[i] == kNotFed) continue;
     std::byte* start = staged + tableOffsets_[i] * math::kElementBytes;
-    std::byte* end = std::ranges::copy(plan.bytes(static_cast<Table>(i)), start).out;
+    const auto bytes = plan.bytes(static_cast<Table>(i));
+    if (!bytes.empty()) std::memcpy(start, bytes.data(), bytes.size());
     if (const auto& spec = schema_.tables()[i]; spec.zeroPadded) {
-      std::fill(end, start + capacity(spec.rows) * spec.columns * math::kElementBytes, std::byte{});
+      const size_t room = capacity(spec.rows) * spec.columns * math::kElementBytes;
+      std::memset(start + bytes.size(), 0, room - bytes.size());
     }
   }
 }

@@ -33,9 +33,8 @@ ResultRing::ResultRing(math::Device& device, const Layout& layout, ResultSink si
   constexpr int64_t kMostElements = 16 << 20;
   const int64_t recordSize = std::max<int64_t>(1, fieldStarts_.back());
   // The CPU has nothing to wait for.
-  slots_.resize(device.traits().isHost
-                    ? 1
-                    : std::clamp<int64_t>(kMostElements / recordSize, 1, kMostSlots));
+  slots_.resize(
+      device.traits().isHost ? 1 : std::clamp<int64_t>(kMostElements / recordSize, 1, kMostSlots));
   records_ = math::Matrix::create(device, std::ssize(slots_), recordSize);
 }
 

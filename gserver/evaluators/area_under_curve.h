@@ -35,7 +35,7 @@ class AreaUnderCurve {
 
   std::vector<int32_t> pendingBins_;
   std::vector<Row> pendingRows_;
-  std::vector<Run> runs_;  // each several times longer than the next
+  std::vector<Run> runs_;    // each several times longer than the next
   double orderedPairs_ = 0;  // a tie counts as a half
   double positives_ = 0;
   double negatives_ = 0;

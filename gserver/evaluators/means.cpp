@@ -80,7 +80,8 @@ WeightedMean::RecordRows errorOfRows(const EvaluatorSetup& setup) {
       return;
     }
     // Against a set, a score that equals the threshold passes. Denormals would count as 0.
-    const float below = limit == 0 ? -std::numeric_limits<float>::min() : std::nextafter(limit, -INFINITY);
+    const float below =
+        limit == 0 ? -std::numeric_limits<float>::min() : std::nextafter(limit, -INFINITY);
     step.launch(kernels::countMismatches, x, errors, x, step.indicator(label, scores.width),
                 weights, below, 0, 1 / static_cast<float>(scores.width));
   };

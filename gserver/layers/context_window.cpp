@@ -13,7 +13,8 @@ class ContextWindow final : public Projection {
     const paddle::ProjectionConfig& config = setup.config().inputs(input).proj_conf();
     constexpr int kFarthest = 1 << 16;
     length_ = config.context_length();
-    if (length_ < 1 || length_ > kFarthest || std::abs(int64_t{config.context_start()}) > kFarthest) {
+    if (length_ < 1 || length_ > kFarthest ||
+        std::abs(int64_t{config.context_start()}) > kFarthest) {
       throw math::Error("context_length must be from 1 to {0}, and context_start within {0} of 0",
                         kFarthest);
     }

@@ -20,9 +20,9 @@ class Data final : public Layer {
     Schema& schema = setup.schema();
     const Rows rows = declareRows(schema, type.level);
     setup.output(size, rows,
-                 type.isSparse()                  ? Signal::Kind::kSparse
+                 type.isSparse()                 ? Signal::Kind::kSparse
                  : type.kind == SlotKind::kIndex ? Signal::Kind::kIds
-                                                  : Signal::Kind::kDense);
+                                                 : Signal::Kind::kDense);
     Signal& signal = *setup.declaredOutput();
     signal.slot = static_cast<int>(slot);
     if (type.kind == SlotKind::kDense) {

@@ -89,7 +89,8 @@ void checkFinishing(const paddle::LayerConfig& config, const LayerType& type, co
   }
   const bool asksForAny =
       !isLinear(config) || config.drop_rate() > 0 || config.error_clipping_threshold() > 0;
-  if (asksForAny && (z.kind != Signal::Kind::kDense || z.slot >= 0 || type.trait == LayerType::kCost)) {
+  if (asksForAny &&
+      (z.kind != Signal::Kind::kDense || z.slot >= 0 || type.trait == LayerType::kCost)) {
     throw math::Error("a layer of type {} takes no activation, dropout or error clipping",
                       type.name);
   }
@@ -141,12 +142,12 @@ std::vector<std::unique_ptr<Layer>> finishingStages(LayerSetup& setup, const Lay
   if (config.drop_rate() > 0) {
     const Signal& y = setup.output(z.width, z.rows);
     setup.declaredOutput()->needsGradient = z.needsGradient;
-    stages.push_back(std::make_unique<Dropout>(z, y, config.drop_rate(),
-                                               setup.network().outputs.size()));
+    stages.push_back(
+        std::make_unique<Dropout>(z, y, config.drop_rate(), setup.network().outputs.size()));
   }
   if (config.error_clipping_threshold() > 0) {
-    stages.push_back(
-        std::make_unique<ErrorClipping>(*setup.declaredOutput(), config.error_clipping_threshold()));
+    stages.push_back(std::make_unique<ErrorClipping>(*setup.declaredOutput(),
+                                                     config.error_clipping_threshold()));
   }
   return stages;
 }

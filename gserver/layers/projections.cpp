@@ -59,7 +59,8 @@ class TableRows final : public Projection {
 // y = x[first : first + width]
 class ColumnRange final : public Projection {
  public:
-  ColumnRange(const Signal& x, int64_t first, int64_t width) : x_(x), first_(first), width_(width) {}
+  ColumnRange(const Signal& x, int64_t first, int64_t width)
+      : x_(x), first_(first), width_(width) {}
 
   void forward(Step& step, const Target& y) override {
     step.copy(y, step.value(x_).columnRange(first_, width_));

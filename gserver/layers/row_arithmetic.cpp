@@ -40,7 +40,8 @@ class Scaling final : public Layer {
   void backward(Step& step) override {
     const View dy = step.gradient(y_);
     if (x_.needsGradient) step.map(kernels::scaleRows, step.toGradient(x_), dy, step.value(w_));
-    if (w_.needsGradient) step.launch(kernels::dotRows, dy, step.toGradient(w_), dy, step.value(x_));
+    if (w_.needsGradient)
+      step.launch(kernels::dotRows, dy, step.toGradient(w_), dy, step.value(x_));
   }
 
  private:
@@ -75,7 +76,8 @@ class Cosine final : public Layer {
       : a_(setup.values(0)),
         b_(setup.values(1, a_.width)),
         y_(setup.output(1)),
-        scale_(setup.config().has_cos_scale() ? static_cast<float>(setup.config().cos_scale()) : 1) {}
+        scale_(setup.config().has_cos_scale() ? static_cast<float>(setup.config().cos_scale())
+                                              : 1) {}
 
   void forward(Step& step) override {
     const View a = step.value(a_);

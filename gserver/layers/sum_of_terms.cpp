@@ -92,8 +92,8 @@ std::unique_ptr<Layer> makeMixed(LayerSetup& setup) {
   Projections terms;
   std::vector<int> matrixInputs;
   for (int i = 0; i < setup.inputCount(); ++i) {
-    const ProjectionType& type =
-        findByName(kProjectionTypes, setup.config().inputs(i).proj_conf().type(), "projection type");
+    const ProjectionType& type = findByName(
+        kProjectionTypes, setup.config().inputs(i).proj_conf().type(), "projection type");
     completeProjection(setup, i, y.width);
     if (type.make != nullptr) {
       terms.push_back(type.make(setup, i, y.width));

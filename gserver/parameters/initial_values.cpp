@@ -15,7 +15,9 @@ namespace {
 
 // Two independent values, each uniform in (-1, 1) or standard normal (by Box and Muller).
 std::pair<float, float> drawPair(uint64_t bits, bool uniform) {
-  const auto unit = [](uint64_t word) { return (static_cast<float>(word & 0x7fffff) + 0.5F) * 0x1p-23F; };
+  const auto unit = [](uint64_t word) {
+    return (static_cast<float>(word & 0x7fffff) + 0.5F) * 0x1p-23F;
+  };
   const float u = unit(bits);
   const float v = unit(bits >> 32);
   if (uniform) return {2 * u - 1, 2 * v - 1};
@@ -29,8 +31,8 @@ std::pair<float, float> drawPair(uint64_t bits, bool uniform) {
 void drawInitialValues(const StoredArray& values, const paddle::ParameterConfig& config,
                        uint64_t seed, math::ThreadPool& pool) {
   constexpr int64_t kPieceSize = 1 << 20;
-  const uint64_t stream = XXH64(config.name().data(), config.name().size(),
-                                streamOf(seed, RandomUse::kInitialValues));
+  const uint64_t stream =
+      XXH64(config.name().data(), config.name().size(), streamOf(seed, RandomUse::kInitialValues));
   const auto mean = static_cast<float>(config.initial_mean());
   const auto spread = static_cast<float>(config.initial_std());
   const bool uniform = config.initial_strategy() == paddle::PARAMETER_INIT_UNIFORM;

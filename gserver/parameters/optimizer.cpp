@@ -108,7 +108,8 @@ void Optimizer::finishBatch(int64_t weight) {
   isSettled_ = false;
   if (settings_.average_window() <= 0) return;
   const auto length = static_cast<double>(++counters_.averaged);
-  const double wanted = std::floor(static_cast<double>(counters_.steps) * settings_.average_window());
+  const double wanted =
+      std::floor(static_cast<double>(counters_.steps) * settings_.average_window());
   if (counters_.averaged < counters_.shortestWindow ||
       length < std::min(static_cast<double>(counters_.longestWindow), wanted)) {
     return;

@@ -19,7 +19,8 @@ void checkSupported(const paddle::ParameterConfig& config) {
   if (config.initial_strategy() != 0 && config.initial_strategy() != 1) {
     throw math::Error("initial_strategy must be 0 (normal) or 1 (uniform)");
   }
-  if (!(config.initial_std() >= 0) || !std::isfinite(config.initial_std() + config.initial_mean())) {
+  if (!(config.initial_std() >= 0) ||
+      !std::isfinite(config.initial_std() + config.initial_mean())) {
     throw math::Error("initial_mean and initial_std must be finite, and initial_std 0 or more");
   }
 }
@@ -85,8 +86,8 @@ const Parameter* ParameterSet::stack(const std::vector<Parameter*>& parts) {
   Parameter whole = *parts.front();
   whole.rows = 0;
   for (const Parameter* part : parts) {
-    const auto& config = *std::ranges::find(model_.parameters(), part->name,
-                                            &paddle::ParameterConfig::name);
+    const auto& config =
+        *std::ranges::find(model_.parameters(), part->name, &paddle::ParameterConfig::name);
     if (config.is_static() || config.sparse_update() || std::ranges::count(parts, part) > 1) {
       return nullptr;
     }

@@ -75,8 +75,10 @@ std::vector<Stage> parseStages(const std::string& text) {
 Schedule makeSchedule(const paddle::OptimizationConfig& settings) {
   const Formula formula =
       findByName(kFormulas, settings.learning_rate_schedule(), "learning_rate_schedule");
-  Terms terms{settings.learning_rate(), settings.learning_rate_decay_a(),
-              settings.learning_rate_decay_b(), {}};
+  Terms terms{settings.learning_rate(),
+              settings.learning_rate_decay_a(),
+              settings.learning_rate_decay_b(),
+              {}};
   if (formula.name.ends_with("manual")) terms.stages = parseStages(settings.learning_rate_args());
   if (formula.name.ends_with("exp") && !(terms.b > 0)) {
     throw math::Error("the {} schedule needs a learning_rate_decay_b above 0", formula.name);

@@ -12,10 +12,10 @@ void forEachRectangle(const math::View& view, int64_t first, int64_t count, cons
     const int64_t row = (first + done) / view.columns;
     const int64_t column = (first + done) % view.columns;
     const int64_t wholeRows = column == 0 ? (count - done) / view.columns : 0;
-    const math::View part =
-        wholeRows > 0 ? view.rowRange(row, wholeRows)
-                      : view.rowRange(row, 1).columnRange(
-                            column, std::min(count - done, view.columns - column));
+    const math::View part = wholeRows > 0
+                                ? view.rowRange(row, wholeRows)
+                                : view.rowRange(row, 1).columnRange(
+                                      column, std::min(count - done, view.columns - column));
     copy(part, done);
     done += part.rows * part.columns;
   }

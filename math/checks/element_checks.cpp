@@ -18,13 +18,15 @@ struct Activation {
 #define PADDLE_KERNEL_PAIR(name) #name, kernels::name##Forward, kernels::name##Backward
 constexpr auto kActivations = std::to_array<Activation>({
     {PADDLE_KERNEL_PAIR(linear), [](double z) { return z; }},
-    {PADDLE_KERNEL_PAIR(sigmoid), [](double z) { return 1 / (1 + std::exp(-std::clamp(z, -40., 13.))); }},
+    {PADDLE_KERNEL_PAIR(sigmoid),
+     [](double z) { return 1 / (1 + std::exp(-std::clamp(z, -40., 13.))); }},
     {PADDLE_KERNEL_PAIR(tanh), [](double z) { return std::tanh(z); }},
     {PADDLE_KERNEL_PAIR(stanh), [](double z) { return 1.7159 * std::tanh(2 * z / 3); }},
     {PADDLE_KERNEL_PAIR(softsign), [](double z) { return z / (1 + std::abs(z)); }},
     {PADDLE_KERNEL_PAIR(relu), [](double z) { return std::max(z, 0.); }},
     {PADDLE_KERNEL_PAIR(brelu), [](double z) { return std::clamp(z, 0., 24.); }},
-    {PADDLE_KERNEL_PAIR(softrelu), [](double z) { return std::log1p(std::exp(std::clamp(z, -40., 40.))); }},
+    {PADDLE_KERNEL_PAIR(softrelu),
+     [](double z) { return std::log1p(std::exp(std::clamp(z, -40., 40.))); }},
     {PADDLE_KERNEL_PAIR(abs), [](double z) { return std::abs(z); }},
     {PADDLE_KERNEL_PAIR(square), [](double z) { return z * z; }},
     {PADDLE_KERNEL_PAIR(exponential), [](double z) { return std::exp(z); }},
@@ -44,7 +46,8 @@ void checkActivation(Trial& t, const Activation& activation) {
   t.map(activation.backward, update(dy), y, kept);
 
   constexpr double kEdges[] = {0, 1e-20, -1, 12, 30, 88.5, 200, -200, 1e30, -1e30, NAN};
-  const Array& edges = t.fixed(1, t.columns, [&](int, int c) { return kEdges[c % std::size(kEdges)]; });
+  const Array& edges =
+      t.fixed(1, t.columns, [&](int, int c) { return kEdges[c % std::size(kEdges)]; });
   t.map(activation.forward, assign(edges), {}, edges, {});
 
   const auto z = [&](int r, int c) { return x(r, c) + bias(0, c); };

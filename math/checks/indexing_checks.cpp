@@ -27,7 +27,8 @@ void checkGather(Trial& t) {
   const Array &table = t.table(9, t.columns), &ids = t.ids(-1, 9);
   const Array &factors = t.input(1), &y = t.output(t.columns);
   t.map(kernels::gatherRows, t.to(y), table, ids, factors);
-  t.expectPut(y, [&](int r, int c) { return ids.id(r) < 0 ? 0 : factors(r) * table(ids.id(r), c); });
+  t.expectPut(y,
+              [&](int r, int c) { return ids.id(r) < 0 ? 0 : factors(r) * table(ids.id(r), c); });
 }
 
 // Span r of the source goes to row 2r + 1 of the table.
@@ -40,7 +41,8 @@ void checkGroupedScatter(Trial& t) {
            t.ints(rowIds));
   t.expect(table, [&](int r, int c) {
     if (r % 2 == 0) return table(r, c);
-    return table(r, c) + sumOver(starts[r / 2], starts[r / 2 + 1], [&](int k) { return source(k, c); });
+    return table(r, c) +
+           sumOver(starts[r / 2], starts[r / 2 + 1], [&](int k) { return source(k, c); });
   });
 }
 
@@ -52,7 +54,8 @@ void checkSpread(Trial& t) {
   t.launch(kernels::spreadEntries, y.view.columnRange(0, 1), addTo(y), t.ints(starts),
            t.ints(indices), weights);
   t.expect(y, [&](int r, int c) {
-    return y(r, c) + sumOver(starts[r], starts[r + 1], [&](int k) { return indices[k] == c ? weights(k) : 0; });
+    return y(r, c) + sumOver(starts[r], starts[r + 1],
+                             [&](int k) { return indices[k] == c ? weights(k) : 0; });
   });
 }
 

@@ -116,9 +116,9 @@ void checkStep(Trial& t, const Method& method, bool byRows) {
   const Array& gradient = t.table(byRows ? starts.back() : rows, t.columns);
   const auto ifByRows = [&](const View& view) { return byRows ? view : View{}; };
   t.launch(method.kernel, byRows ? odd.domain : x.view, update(x), update(velocity), update(first),
-           update(second), {}, update(gradient), ifByRows(t.ints(starts)), {}, {}, ifByRows(odd.ids),
-           mask, ifByRows(odd.elapsed), clockOf(t), 4, 0.5, kMomentum, kL2, kClip, kRho, kRho2,
-           kEpsilon);
+           update(second), {}, update(gradient), ifByRows(t.ints(starts)), {}, {},
+           ifByRows(odd.ids), mask, ifByRows(odd.elapsed), clockOf(t), 4, 0.5, kMomentum, kL2,
+           kClip, kRho, kRho2, kEpsilon);
   const auto stepped = [&](int r, int c) {
     Element e{x(r, c), velocity(r, c), first(r, c), second(r, c), 0, byRows ? odd.missed(r) : 1};
     if (byRows && r % 2 == 0) return e;
@@ -138,8 +138,10 @@ void checkStep(Trial& t, const Method& method, bool byRows) {
 
 void checkShrink(Trial& t) {
   const OddRows odd(t);
-  const Array &x = t.table(odd.tableRows, t.columns), &scale = t.table(odd.tableRows, t.columns, 0, 2);
-  t.launch(kernels::shrink, odd.domain, update(x), scale, odd.ids, odd.elapsed, clockOf(t), 2, 1.5, kL2);
+  const Array &x = t.table(odd.tableRows, t.columns),
+              &scale = t.table(odd.tableRows, t.columns, 0, 2);
+  t.launch(kernels::shrink, odd.domain, update(x), scale, odd.ids, odd.elapsed, clockOf(t), 2, 1.5,
+           kL2);
   t.expect(x, [&](int r, int c) {
     const double s = r % 2 == 1 ? kRate * scale(r, c) * odd.missed(r) : 0;
     return std::copysign(std::max(std::abs(x(r, c)) - s * 1.5, 0.0), x(r, c)) / (1 + s * kL2);
@@ -150,7 +152,8 @@ void checkCredit(Trial& t) {
   const OddRows odd(t);
   const Array &x = t.table(odd.tableRows, t.columns), &sum = t.table(odd.tableRows, t.columns);
   const Array& excess = t.table(odd.tableRows, t.columns);
-  t.launch(kernels::creditAverage, odd.domain, update(sum), update(excess), x, odd.ids, odd.elapsed);
+  t.launch(kernels::creditAverage, odd.domain, update(sum), update(excess), x, odd.ids,
+           odd.elapsed);
   t.expect(sum, [&](int r, int c) {
     return sum(r, c) + (r % 2 == 1 ? odd.missed(r) * x(r, c) - excess(r, c) : 0);
   });
@@ -162,7 +165,8 @@ void checkCredit(Trial& t) {
 void addOptimizerChecks(Checks& checks) {
   for (const Method& method : kMethods) {
     addCheck(checks, method.name, [&](Trial& t) { checkStep(t, method, false); });
-    addCheck(checks, std::string(method.name) + "ByRows", [&](Trial& t) { checkStep(t, method, true); });
+    addCheck(checks, std::string(method.name) + "ByRows",
+             [&](Trial& t) { checkStep(t, method, true); });
   }
   addCheck(checks, "shrink", checkShrink);
   addCheck(checks, "creditAverage", checkCredit);

@@ -55,7 +55,8 @@ void checkSparse(Trial& t, bool weighted, int density) {
   starts.resize(c.view.rows + 1, -1);
   const Array& weights = t.table(capacity, 1);
   const Array& b = t.table(tableRows, t.columns, -0.5, 0.5);
-  t.multiply(t.to(c), {t.ints(starts), t.ints(indices), weighted ? weights.view : View{}, capacity}, b);
+  t.multiply(t.to(c), {t.ints(starts), t.ints(indices), weighted ? weights.view : View{}, capacity},
+             b);
   t.expectPut(c, [&](int i, int j) {
     return sumOver(starts[i], starts[i + 1],
                    [&](int k) { return (weighted ? weights(k) : 1) * b(indices[k], j); });

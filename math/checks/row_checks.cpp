@@ -95,7 +95,8 @@ void checkCrossEntropy(Trial& t) {
   t.map(kernels::crossEntropyForward, t.to(y), p, labels, weights);
   t.map(kernels::crossEntropyBackward, t.to(dp), p, labels, weights, 0.5);
   t.expectPut(y, [&](int r, int) { return -weights(r) * std::log(p(r, labels.id(r))); });
-  t.expectPut(dp, [&](int r, int c) { return c == labels.id(r) ? -0.5 * weights(r) / p(r, c) : 0; });
+  t.expectPut(dp,
+              [&](int r, int c) { return c == labels.id(r) ? -0.5 * weights(r) / p(r, c) : 0; });
 }
 
 void checkTopK(Trial& t) {
@@ -130,7 +131,9 @@ void addRowChecks(Checks& checks) {
     const Array &x = t.input(t.columns), &targets = t.input(t.columns), &y = t.output(1);
     t.launch(kernels::countMismatches, x, t.to(y), x, targets, {}, 0.5, -0.25, 0.125);
     t.expectPut(y, [&](int r, int) {
-      return sumOver(0, t.columns, [&](int c) { return (x(r, c) > 0.5) != (targets(r, c) > -0.25); }) / 8;
+      return sumOver(0, t.columns,
+                     [&](int c) { return (x(r, c) > 0.5) != (targets(r, c) > -0.25); }) /
+             8;
     });
   });
   addCheck(checks, "squareError", [](Trial& t) {

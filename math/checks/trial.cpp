@@ -114,7 +114,8 @@ const Array& Trial::output(int width) {
 void Trial::expect(const Array& array, const Formula& wanted) { compare(array, wanted, false); }
 
 void Trial::expectPut(const Array& array, const Formula& wanted) {
-  compare(array, [&](int r, int c) { return wanted(r, c) + (adds ? array(r, c) : 0); }, !adds);
+  compare(
+      array, [&](int r, int c) { return wanted(r, c) + (adds ? array(r, c) : 0); }, !adds);
 }
 
 void Trial::compare(const Array& array, const Formula& wanted, bool isAssigned) {
@@ -172,8 +173,9 @@ double sumOver(int begin, int end, const std::function<double(int)>& term) {
 
 std::vector<math::PrimitiveCheck> math::primitiveChecks() {
   checks::Checks all;
-  for (const auto add : {checks::addMemoryChecks, checks::addProductChecks, checks::addElementChecks,
-                         checks::addRowChecks, checks::addIndexingChecks, checks::addOptimizerChecks}) {
+  for (const auto add :
+       {checks::addMemoryChecks, checks::addProductChecks, checks::addElementChecks,
+        checks::addRowChecks, checks::addIndexingChecks, checks::addOptimizerChecks}) {
     add(all);
   }
   return all;

@@ -45,7 +45,8 @@ class FlushDenormals {
 };
 
 std::unique_ptr<CpuTask> makeTask(const Operation& operation) {
-  if (const auto* dense = std::get_if<DenseProduct>(&operation.work)) return makeProductTask(*dense);
+  if (const auto* dense = std::get_if<DenseProduct>(&operation.work))
+    return makeProductTask(*dense);
   return makeKernelTask(operation.asKernelCall());
 }
 

@@ -49,9 +49,9 @@ class KernelTask final : public CpuTask {
       rows = partOf(live, part, parts, 1);
     }
     if (columns.begin == columns.end) return;
-    loop_(bound, {static_cast<int>(rows.begin), static_cast<int>(rows.end),
-                  static_cast<int>(columns.begin), static_cast<int>(columns.end),
-                  static_cast<int>(live)});
+    loop_(bound,
+          {static_cast<int>(rows.begin), static_cast<int>(rows.end),
+           static_cast<int>(columns.begin), static_cast<int>(columns.end), static_cast<int>(live)});
   }
 
  private:

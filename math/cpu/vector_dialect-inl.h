@@ -9,7 +9,7 @@ using Mask = hn::Mask<Tag>;
 constexpr int kLanes = hn::MaxLanes(Tag());
 
 struct Real {
-  FORMULA Real(Vector lanes) : v(lanes) {}           // NOLINT(google-explicit-constructor)
+  FORMULA Real(Vector lanes) : v(lanes) {}               // NOLINT(google-explicit-constructor)
   FORMULA Real(float each) : v(hn::Set(Tag(), each)) {}  // NOLINT(google-explicit-constructor)
   Vector v;
 };

@@ -101,8 +101,8 @@ std::vector<PluginDevice> listDevices() {
   std::vector<PluginDevice> devices;
   for (int index = 0; index < count; ++index) {
     const cudaDeviceProp properties = propertiesOf(index);
-    devices.push_back({properties.name,
-                       fmt::format("compute capability {}.{}", properties.major, properties.minor)});
+    devices.push_back({properties.name, fmt::format("compute capability {}.{}", properties.major,
+                                                    properties.minor)});
   }
   return devices;
 }

@@ -21,7 +21,9 @@ cublasComputeType_t computeType(Precision precision) {
   return CUBLAS_COMPUTE_32F;
 }
 
-float* elementsOf(const View& view) { return static_cast<float*>(addressOf(view.buffer, view.offset)); }
+float* elementsOf(const View& view) {
+  return static_cast<float*>(addressOf(view.buffer, view.offset));
+}
 
 // Taken from the offset, since buffers themselves start on such a boundary.
 uint32_t alignmentOf(const View& view) {
@@ -90,8 +92,9 @@ class DenseProductNode final : public Node {
  private:
   MatrixLayout layoutOf(const View& view) const {
     MatrixLayout layout;
-    check(cublasLtMatrixLayoutCreate(Into(layout), CUDA_R_32F, view.columns, view.rows, view.stride),
-          description_);
+    check(
+        cublasLtMatrixLayoutCreate(Into(layout), CUDA_R_32F, view.columns, view.rows, view.stride),
+        description_);
     return layout;
   }
 

@@ -15,7 +15,8 @@ struct PlannedNode {
 };
 
 // Turns waves into as few nodes as it can: the kernel calls of a wave share a launch, and a bias
-// with or without a ReLU becomes the epilogue of its product. Products wait only for what they read.
+// with or without a ReLU becomes the epilogue of its product. Products wait only for what they
+// read.
 std::vector<PlannedNode> planGraph(Context& context, std::vector<Wave> waves);
 
 }  // namespace math::cuda

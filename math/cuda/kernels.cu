@@ -147,9 +147,12 @@ cudaError_t launchGroup(const CallGroup& group, bool startsEarly, cudaStream_t s
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      dim3(group.ends[group.count - 1]), dim3(kBlockThreads), 0, stream, &early,
-      startsEarly ? 1U : 0U};
+  const cudaLaunchConfig_t config{dim3(group.ends[group.count - 1]),
+                                  dim3(kBlockThreads),
+                                  0,
+                                  stream,
+                                  &early,
+                                  startsEarly ? 1U : 0U};
   return cudaLaunchKernelEx(&config, runCalls, group);
 }
 

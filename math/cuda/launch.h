@@ -29,7 +29,8 @@ struct CallGroup {
   uint32_t ends[kMostCalls];
 };
 
-// With `startsEarly` it may be scheduled while the kernels before it run, and waits for them itself.
+// With `startsEarly` it may be scheduled while the kernels before it run, and waits for them
+// itself.
 cudaError_t launchGroup(const CallGroup& group, bool startsEarly, cudaStream_t stream);
 // Whether this build's code for the current device has that wait.
 cudaError_t canStartEarly(bool& answer);

@@ -32,11 +32,11 @@ class SparseProductNode final : public Node {
         b_(describe(product_.b)),
         c_(describe(product_.c.view)),
         kept_(product_.c.access == Access::kAdd ? 1 : 0) {
-    check(cusparseCreateCsr(Into(a_), product_.a.rows(), product_.b.rows, product_.a.entryCapacity,
-                            starts_.handle(), indices_.handle(), values_.handle(),
-                            CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
-                            CUDA_R_32F),
-          description_);
+    check(
+        cusparseCreateCsr(Into(a_), product_.a.rows(), product_.b.rows, product_.a.entryCapacity,
+                          starts_.handle(), indices_.handle(), values_.handle(), CUSPARSE_INDEX_32I,
+                          CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F),
+        description_);
     size_t bytes = 0;
     check(cusparseSpMM_bufferSize(context.sparse(), kPlain, kPlain, &kOne, a_.get(), b_.get(),
                                   &kept_, c_.get(), CUDA_R_32F, kAlgorithm, &bytes),
@@ -46,12 +46,12 @@ class SparseProductNode final : public Node {
 
   void enqueue(bool /*startsEarly*/) const override {
     const SparseView& a = product_.a;
-    check(launchCsrPadding({elementsOf<int>(product_.c.view.liveCount()), elementsOf<int>(a.starts),
-                            elementsOf<int>(a.indices), elementsOf<float>(a.values),
-                            static_cast<int>(a.rows()), static_cast<int>(a.entryCapacity),
-                            static_cast<int*>(starts_.handle()), static_cast<int*>(indices_.handle()),
-                            static_cast<float*>(values_.handle())},
-                           context_.stream()),
+    check(launchCsrPadding(
+              {elementsOf<int>(product_.c.view.liveCount()), elementsOf<int>(a.starts),
+               elementsOf<int>(a.indices), elementsOf<float>(a.values), static_cast<int>(a.rows()),
+               static_cast<int>(a.entryCapacity), static_cast<int*>(starts_.handle()),
+               static_cast<int*>(indices_.handle()), static_cast<float*>(values_.handle())},
+              context_.stream()),
           description_);
     check(cusparseSpMM(context_.sparse(), kPlain, kPlain, &kOne, a_.get(), b_.get(), &kept_,
                        c_.get(), CUDA_R_32F, kAlgorithm, workspace_->handle()),

@@ -1,23 +1,23 @@
 // For each activation, two kernels:
 //   nameForward    u = value(z), where z = x + bias. `zKept` receives z if it is present.
 //   nameBackward   g = gradient(g, u, z) in place. Only abs and square read z.
-#define ACTIVATION(name, value, gradient)                                              \
-  KERNEL name##Forward(Work w, Out y, Out zKept, In x, In bias) {                      \
-    EACH_COLUMN(c) {                                                                   \
+#define ACTIVATION(name, value, gradient)                                                      \
+  KERNEL name##Forward(Work w, Out y, Out zKept, In x, In bias) {                              \
+    EACH_COLUMN(c) {                                                                           \
       const Real z = present(bias) ? load(x, w.row, c) + load(bias, 0, c) : load(x, w.row, c); \
-      if (present(zKept)) store(zKept, w.row, c, z);                                   \
-      store(y, w.row, c, value);                                                       \
-    }                                                                                  \
-  }                                                                                    \
-  FORMULA Real name##Gradient(Real g, MAYBE_UNUSED Real u, MAYBE_UNUSED Real z) {      \
-    return gradient;                                                                   \
-  }                                                                                    \
-  KERNEL name##Backward(Work w, Out dy, In y, In zKept) {                              \
-    EACH_COLUMN(c) {                                                                   \
-      const Real u = load(y, w.row, c);                                                \
-      const Real z = present(zKept) ? load(zKept, w.row, c) : u;                       \
-      store(dy, w.row, c, name##Gradient(load(dy, w.row, c), u, z));                   \
-    }                                                                                  \
+      if (present(zKept)) store(zKept, w.row, c, z);                                           \
+      store(y, w.row, c, value);                                                               \
+    }                                                                                          \
+  }                                                                                            \
+  FORMULA Real name##Gradient(Real g, MAYBE_UNUSED Real u, MAYBE_UNUSED Real z) {              \
+    return gradient;                                                                           \
+  }                                                                                            \
+  KERNEL name##Backward(Work w, Out dy, In y, In zKept) {                                      \
+    EACH_COLUMN(c) {                                                                           \
+      const Real u = load(y, w.row, c);                                                        \
+      const Real z = present(zKept) ? load(zKept, w.row, c) : u;                               \
+      store(dy, w.row, c, name##Gradient(load(dy, w.row, c), u, z));                           \
+    }                                                                                          \
   }
 
 // The clamps keep the logarithms in the costs finite. Where a derivative can be infinite, a

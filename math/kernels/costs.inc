@@ -3,23 +3,24 @@
 // For a cost that is a sum over columns of a term in the prediction p and the target t:
 //   nameForward    y = weight * sum(term)
 //   nameBackward   dp = coefficient * weight * slope
-#define COLUMN_COST(name, term, slope)                                                          \
-  KERNEL name##Forward(Work w, Out y, In predictions, In targets, In weights) {                 \
-    Real sum = 0.0f;                                                                            \
-    EACH_COLUMN(c) {                                                                            \
-      const Real p = load(predictions, w.row, c);                                               \
-      const Real t = load(targets, w.row, c);                                                   \
-      sum = sum + inRow(c, term, 0.0f);                                                         \
-    }                                                                                           \
-    putOne(w, y, w.row, 0, valueOr(weights, w.row, 1.0f) * sumLanes(w, sum));                   \
-  }                                                                                             \
-  KERNEL name##Backward(Work w, Out dp, In predictions, In targets, In weights, float coefficient) { \
-    const float factor = coefficient * valueOr(weights, w.row, 1.0f);                           \
-    EACH_COLUMN(c) {                                                                            \
-      const Real p = load(predictions, w.row, c);                                               \
-      const Real t = load(targets, w.row, c);                                                   \
-      put(dp, w.row, c, (slope) * factor);                                                      \
-    }                                                                                           \
+#define COLUMN_COST(name, term, slope)                                          \
+  KERNEL name##Forward(Work w, Out y, In predictions, In targets, In weights) { \
+    Real sum = 0.0f;                                                            \
+    EACH_COLUMN(c) {                                                            \
+      const Real p = load(predictions, w.row, c);                               \
+      const Real t = load(targets, w.row, c);                                   \
+      sum = sum + inRow(c, term, 0.0f);                                         \
+    }                                                                           \
+    putOne(w, y, w.row, 0, valueOr(weights, w.row, 1.0f) * sumLanes(w, sum));   \
+  }                                                                             \
+  KERNEL name##Backward(Work w, Out dp, In predictions, In targets, In weights, \
+                        float coefficient) {                                    \
+    const float factor = coefficient * valueOr(weights, w.row, 1.0f);           \
+    EACH_COLUMN(c) {                                                            \
+      const Real p = load(predictions, w.row, c);                               \
+      const Real t = load(targets, w.row, c);                                   \
+      put(dp, w.row, c, (slope)*factor);                                        \
+    }                                                                           \
   }
 
 // clang-format off

@@ -22,9 +22,7 @@ KERNEL clipInPlace(Work w, Out x, float limit) {
 KERNEL dropOut(Work w, Out y, In x, Ids clock, int salt, float rate) {
   const Bits stream = scramble((Bits)idAt(clock, 0, kClockRandom) + scramble((Bits)salt));
   const Bits rowKey = scramble(stream + (Bits)w.row);
-  EACH_COLUMN(c) {
-    put(y, w.row, c, choose(uniformAt(rowKey, c) < rate, 0.0f, load(x, w.row, c)));
-  }
+  EACH_COLUMN(c) { put(y, w.row, c, choose(uniformAt(rowKey, c) < rate, 0.0f, load(x, w.row, c))); }
 }
 
 // Copies the bits of x, packed, into the row of `results` that the clock names.

@@ -15,9 +15,9 @@ KERNEL countElapsed(Work w, IdsOut elapsed, IdsOut stamps, Ids rowIds, Ids clock
 typedef struct {  // NOLINT(modernize-use-using): also OpenCL C
   Floats velocity, first, second, scale;
   int row;
-  int missed;    // steps since this row's previous one
-  int isFirst;   // it has had none
-  float decayed; // rho to the power of `missed`
+  int missed;     // steps since this row's previous one
+  int isFirst;    // it has had none
+  float decayed;  // rho to the power of `missed`
   float rate, momentum, l2, rho, rho2, epsilon;
 } Update;
 
@@ -50,8 +50,7 @@ FORMULA Real momentumRule(Update u, Column c, Real x, Real g) {
 
 // The row has drifted by its velocity during each step that it missed.
 FORMULA Real sparseMomentumRule(Update u, Column c, Real x, Real g) {
-  const float drift =
-      u.rho == 1.0f ? (float)u.missed : u.rho * (1.0f - u.decayed) / (1.0f - u.rho);
+  const float drift = u.rho == 1.0f ? (float)u.missed : u.rho * (1.0f - u.decayed) / (1.0f - u.rho);
   const Real v = load(u.velocity, u.row, c);
   store(u.velocity, u.row, c, u.decayed * v - u.rate * g);
   return x + drift * v - u.rate * g;
@@ -116,30 +115,40 @@ FORMULA Real maskAndClip(Real g, Floats mask, int row, Column c, float clip) {
 }
 
 // One kernel for each rule. A row's gradient is its sparse row times `gradient` if there are
-// `starts`, and otherwise the launch's row of `gradient`. `elapsed` is present if the rule catches up
-// on missed steps. The rate is the clock's times `rateFactor`, and after the first step also
+// `starts`, and otherwise the launch's row of `gradient`. `elapsed` is present if the rule catches
+// up on missed steps. The rate is the clock's times `rateFactor`, and after the first step also
 // times `laterFactor`.
-#define UPDATE_KERNEL(name)                                                                       \
-  KERNEL name##Step(Work w, Out value, Out velocity, Out first, Out second, Out scale,            \
-                    Out gradient, Ids starts, Ids indices, In weights, Ids rowIds, In mask,       \
-                    Ids elapsed, Ids clock, float rateFactor, float laterFactor, float momentum,  \
-                    float l2, float clip, float rho, float rho2, float epsilon) {                 \
-    prefetchUpdate(w, value, rowIds);                                                             \
-    const int isFirstStep = idAt(clock, 0, kClockStep) == 1;                                      \
-    const int missed = present(elapsed) ? idAt(elapsed, w.row, kElapsedSteps) : 1;                \
-    const Update u = {velocity, first, second, scale, idOr(rowIds, w.row, w.row), missed,         \
-        present(elapsed) ? idAt(elapsed, w.row, kElapsedIsFirst) : isFirstStep,                   \
-        missed == 1 ? rho : pow(rho, (float)missed),                                              \
-        asFloat(idAt(clock, 0, kClockStepRate)) * rateFactor * (isFirstStep ? 1.0f : laterFactor),\
-        momentum, l2, rho, rho2, epsilon};                                                        \
-    const int begin = idOr(starts, w.row, 0);                                                     \
-    const int end = idOr(starts, w.row + 1, 0);                                                   \
-    EACH_COLUMN(c) {                                                                              \
-      const Real x = load(value, u.row, c);                                                       \
-      const Real g = present(starts) ? sumOfEntries(gradient, indices, weights, begin, end, c)    \
-                                     : takeGradient(gradient, w.row, c);                          \
-      store(value, u.row, c, name##Rule(u, c, x, maskAndClip(g, mask, u.row, c, clip)));          \
-    }                                                                                             \
+#define UPDATE_KERNEL(name)                                                                        \
+  KERNEL name##Step(Work w, Out value, Out velocity, Out first, Out second, Out scale,             \
+                    Out gradient, Ids starts, Ids indices, In weights, Ids rowIds, In mask,        \
+                    Ids elapsed, Ids clock, float rateFactor, float laterFactor, float momentum,   \
+                    float l2, float clip, float rho, float rho2, float epsilon) {                  \
+    prefetchUpdate(w, value, rowIds);                                                              \
+    const int isFirstStep = idAt(clock, 0, kClockStep) == 1;                                       \
+    const int missed = present(elapsed) ? idAt(elapsed, w.row, kElapsedSteps) : 1;                 \
+    const Update u = {                                                                             \
+        velocity,                                                                                  \
+        first,                                                                                     \
+        second,                                                                                    \
+        scale,                                                                                     \
+        idOr(rowIds, w.row, w.row),                                                                \
+        missed,                                                                                    \
+        present(elapsed) ? idAt(elapsed, w.row, kElapsedIsFirst) : isFirstStep,                    \
+        missed == 1 ? rho : pow(rho, (float)missed),                                               \
+        asFloat(idAt(clock, 0, kClockStepRate)) * rateFactor * (isFirstStep ? 1.0f : laterFactor), \
+        momentum,                                                                                  \
+        l2,                                                                                        \
+        rho,                                                                                       \
+        rho2,                                                                                      \
+        epsilon};                                                                                  \
+    const int begin = idOr(starts, w.row, 0);                                                      \
+    const int end = idOr(starts, w.row + 1, 0);                                                    \
+    EACH_COLUMN(c) {                                                                               \
+      const Real x = load(value, u.row, c);                                                        \
+      const Real g = present(starts) ? sumOfEntries(gradient, indices, weights, begin, end, c)     \
+                                     : takeGradient(gradient, w.row, c);                           \
+      store(value, u.row, c, name##Rule(u, c, x, maskAndClip(g, mask, u.row, c, clip)));           \
+    }                                                                                              \
   }
 
 UPDATE_KERNEL(momentum)

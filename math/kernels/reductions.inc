@@ -25,8 +25,9 @@ KERNEL sumRowBlocks(Work w, Out y, In x, Ids liveRows, int rows, int length) {
     Real sum = 0.0f;
     int r = begin;
     for (; r + 8 <= end; r += 8) {
-      sum = sum + (((load(x, r, c) + load(x, r + 1, c)) + (load(x, r + 2, c) + load(x, r + 3, c))) +
-                   ((load(x, r + 4, c) + load(x, r + 5, c)) + (load(x, r + 6, c) + load(x, r + 7, c))));
+      sum = sum +
+            (((load(x, r, c) + load(x, r + 1, c)) + (load(x, r + 2, c) + load(x, r + 3, c))) +
+             ((load(x, r + 4, c) + load(x, r + 5, c)) + (load(x, r + 6, c) + load(x, r + 7, c))));
     }
     for (; r < end; ++r) sum = sum + load(x, r, c);
     put(y, w.row, c, sum);

@@ -30,7 +30,8 @@ fs::path cacheFile(const Context& context, const std::string& source) {
   for (const cl_device_info name : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
     key += deviceText(context.device, name);
   }
-  return folder / "paddle_trainer/opencl" / fmt::format("{:016x}", XXH64(key.data(), key.size(), 0));
+  return folder / "paddle_trainer/opencl" /
+         fmt::format("{:016x}", XXH64(key.data(), key.size(), 0));
 }
 
 cl_int build(const Context& context, const CompiledProgram& program) {
@@ -47,8 +48,8 @@ CompiledProgram loadBinary(const Context& context, const fs::path& path) {
   const size_t size = binary.size();
   if (XXH64(bytes, size, 0) != checksum) return nullptr;
   cl_int status = CL_SUCCESS;
-  CompiledProgram program(clCreateProgramWithBinary(context.context.get(), 1, &context.device, &size,
-                                                    &bytes, nullptr, &status));
+  CompiledProgram program(clCreateProgramWithBinary(context.context.get(), 1, &context.device,
+                                                    &size, &bytes, nullptr, &status));
   if (status != CL_SUCCESS || build(context, program) != CL_SUCCESS) return nullptr;
   return program;
 }
@@ -59,11 +60,13 @@ void saveBinary(const CompiledProgram& program, const fs::path& path) {
   fs::create_directories(path.parent_path(), failure);
   if (failure) return;
   size_t size = 0;
-  check(clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr), kDoing);
+  check(clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr),
+        kDoing);
   if (size == 0) return;
   std::vector<char> binary(size);
   char* bytes = binary.data();
-  check(clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr), kDoing);
+  check(clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr),
+        kDoing);
   const uint64_t checksum = XXH64(bytes, size, 0);
   const fs::path draft = fmt::format("{}.{}", path.string(), getpid());
   std::ofstream file(draft, std::ios::binary);
@@ -82,9 +85,13 @@ CompiledProgram compile(const Context& context, const std::string& source, Kerne
   const cl_int status = build(context, program);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
     size_t size = 0;
-    check(clGetProgramBuildInfo(program.get(), context.device, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size), doing);
+    check(clGetProgramBuildInfo(program.get(), context.device, CL_PROGRAM_BUILD_LOG, 0, nullptr,
+                                &size),
+          doing);
     std::vector<char> log(size + 1);
-    check(clGetProgramBuildInfo(program.get(), context.device, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr), doing);
+    check(clGetProgramBuildInfo(program.get(), context.device, CL_PROGRAM_BUILD_LOG, size,
+                                log.data(), nullptr),
+          doing);
     throw MachineError("{}: the OpenCL driver refused it:\n{:.2000}", doing, log.data());
   }
   check(status, doing);

@@ -85,7 +85,8 @@ class ProductCommand final : public Command {
         b.stride, target.access == Access::kAdd ? 1 : 0, memoryOf(c.buffer), c.offset, c.stride,
         &queue);
     if (status != clblast::StatusCode::kSuccess) {
-      throw MachineError("{}: CLBlast failed with status {}", description_, static_cast<int>(status));
+      throw MachineError("{}: CLBlast failed with status {}", description_,
+                         static_cast<int>(status));
     }
   }
 
@@ -107,9 +108,10 @@ class QueuedProgram final : public Program {
   void run(Staging* staging, size_t offset) override {
     cl_command_queue queue = context_.queue.get();
     if (staging != nullptr) {
-      check(clEnqueueCopyBuffer(queue, static_cast<OpenClStaging*>(staging)->twin(),
-                                memoryOf(feed_.buffer), offset, 0, feed_.bytes, 0, nullptr, nullptr),
-            "running a step");
+      check(
+          clEnqueueCopyBuffer(queue, static_cast<OpenClStaging*>(staging)->twin(),
+                              memoryOf(feed_.buffer), offset, 0, feed_.bytes, 0, nullptr, nullptr),
+          "running a step");
     }
     for (const auto& command : commands_) command->enqueue(queue);
     check(clFlush(queue), "running a step");
@@ -122,8 +124,8 @@ class QueuedProgram final : public Program {
       return;
     }
     const KernelCall call = operation.asKernelCall();
-    commands_.push_back(std::make_unique<KernelCommand>(context_, kernels.program(call.kernel), call,
-                                                        operation.describe()));
+    commands_.push_back(std::make_unique<KernelCommand>(context_, kernels.program(call.kernel),
+                                                        call, operation.describe()));
   }
 
   const Context& context_;

@@ -14,7 +14,9 @@ using testing::FloatNear;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-Batch batchOf(int samples, gserver::BatchSlot slot) { return {samples, samples, {std::move(slot)}}; }
+Batch batchOf(int samples, gserver::BatchSlot slot) {
+  return {samples, samples, {std::move(slot)}};
+}
 Batch idBatch(std::vector<int32_t> ids) {
   const auto count = static_cast<int32_t>(ids.size());
   return batchOf(count, {count, {}, std::move(ids), {}, {}, {}, {}});
@@ -27,7 +29,8 @@ Harness::Setup lookUp(const std::string& parameter, const std::string& settings)
                       inputs { input_layer_name: "id" input_parameter_name: "w"
                                proj_conf { type: "table" } } }
              layers { name: "cost" type: "sum_cost" inputs { input_layer_name: "row" } }
-             parameters { name: "w" initial_mean: 1 initial_std: 0 )" + parameter + "}",
+             parameters { name: "w" initial_mean: 1 initial_std: 0 )" +
+              parameter + "}",
           {{SlotKind::kIndex, 3}},
           settings};
 }
@@ -50,9 +53,11 @@ TEST_P(Behaviour, DenseGradientsAreClipped) {
 }
 
 TEST_P(Behaviour, RowSparseAdamLeavesOtherRowsAndUsesTheGlobalStep) {
-  Harness harness = make(lookUp("sparse_update: true", R"(learning_rate: 0.1 learning_method: "adam")"));
+  Harness harness =
+      make(lookUp("sparse_update: true", R"(learning_rate: 0.1 learning_method: "adam")"));
   harness.train({idBatch({0}), idBatch({1})});
-  const double secondStep = 0.1 * std::sqrt(1 - 0.999 * 0.999) / (1 - 0.81) * 0.1 / std::sqrt(0.001);
+  const double secondStep =
+      0.1 * std::sqrt(1 - 0.999 * 0.999) / (1 - 0.81) * 0.1 / std::sqrt(0.001);
   EXPECT_THAT(harness.values()["w"],
               ElementsAre(FloatNear(0.9, 1e-5), FloatNear(1 - secondStep, 1e-5), 1));
 }
@@ -64,7 +69,8 @@ TEST_P(Behaviour, AdamaxLeavesAnElementWithoutGradient) {
 }
 
 TEST_P(Behaviour, AdamAppliesL2) {
-  Harness harness = make(lookUp("decay_rate: 0.5", R"(learning_rate: 0.1 learning_method: "adam")"));
+  Harness harness =
+      make(lookUp("decay_rate: 0.5", R"(learning_rate: 0.1 learning_method: "adam")"));
   harness.train({idBatch({0})});
   EXPECT_THAT(harness.values()["w"], Each(FloatNear(0.9, 1e-5)));
 }
@@ -77,29 +83,35 @@ TEST_P(Behaviour, AdaGradFollowsTheSchedule) {
 }
 
 TEST_P(Behaviour, PrunedRowsStayZero) {
-  Harness harness = make(lookUp(
-      R"(sparse_update: true update_hooks { type: "pruning" sparsity_ratio: 0.5 })", "learning_rate: 0.25"));
+  Harness harness =
+      make(lookUp(R"(sparse_update: true update_hooks { type: "pruning" sparsity_ratio: 0.5 })",
+                  "learning_rate: 0.25"));
   harness.train({idBatch({0, 1, 2})});
   EXPECT_THAT(harness.values()["w"], testing::UnorderedElementsAre(0.75, 0, 0));
 }
 
 TEST_P(Behaviour, ClosingAnAveragingWindowSettlesRowSparseTables) {
-  Harness harness = make(lookUp("sparse_update: true",
-                                "learning_rate: 0.25 average_window: 1 max_average_window: 2"));
+  Harness harness = make(
+      lookUp("sparse_update: true", "learning_rate: 0.25 average_window: 1 max_average_window: 2"));
   harness.train({idBatch({0}), idBatch({0}), idBatch({1})});
   EXPECT_THAT(harness.values()["w"], ElementsAre(near(1.75 / 3), near(2.75 / 3), near(1)));
 }
 
 TEST_P(Behaviour, DivergenceNamesThePassAndBatch) {
   Harness harness = make(lookUp("", "learning_rate: 3e38"));
-  EXPECT_THAT([&] { harness.train({idBatch({0, 0}), idBatch({1}), idBatch({0}), idBatch({0})}); },
-              ThrowsMessage<math::Error>(HasSubstr("pass 0, batch 3")));
+  EXPECT_THAT(
+      [&] {
+        harness.train({idBatch({0, 0}), idBatch({1}), idBatch({0}), idBatch({0})});
+      },
+      ThrowsMessage<math::Error>(HasSubstr("pass 0, batch 3")));
 }
 
 TEST_P(Behaviour, SparseRowsSumTheirWeights) {
   Harness harness = make({R"(layers { name: "x" type: "data" }
       layers { name: "y" type: "fc" size: 1 bias_parameter_name: "b" inputs { input_layer_name: "x" } })",
-                          {{SlotKind::kSparseBinary, 6}}, "learning_rate: 1", true});
+                          {{SlotKind::kSparseBinary, 6}},
+                          "learning_rate: 1",
+                          true});
   harness.setValues({{"_y.w0", {1, 2, 4, 8, 16, 32}}, {"b", {0.5}}});
   harness.test({batchOf(3, {3, {}, {0, 5, 2}, {0, 2, 2, 3}, {}, {}, {}}),
                 batchOf(1, {1, {}, {}, {0, 0}, {}, {}, {}})});
@@ -112,8 +124,11 @@ TEST_P(Behaviour, EmptySequencesPoolToZeros) {
                                                             {"seqlastins", {-2, 0, -5, 0, 0}}};
   for (const auto& [type, rows] : wanted) {
     Harness harness = make({R"(layers { name: "x" type: "data" }
-        layers { name: "y" inputs { input_layer_name: "x" } type: ")" + type + "\" }",
-                            {{SlotKind::kDense, 1, SequenceLevel::kSequence}}, "learning_rate: 1", true});
+        layers { name: "y" inputs { input_layer_name: "x" } type: ")" +
+                                type + "\" }",
+                            {{SlotKind::kDense, 1, SequenceLevel::kSequence}},
+                            "learning_rate: 1",
+                            true});
     harness.test({batchOf(4, {5, {-1, -2, -3, -4, -5}, {}, {}, {0, 2, 2, 5, 5}, {}, {}}),
                   batchOf(1, {0, {}, {}, {}, {0, 0}, {}, {}})});
     EXPECT_THAT(harness.predictions, testing::Pointwise(FloatNear(1e-6), rows)) << type;
@@ -150,8 +165,9 @@ TEST(InitialValues, FollowTheirDistributions) {
                         uniform ? "initial_std: 2 initial_strategy: 1" : "initial_std: 2");
     const std::vector<float> values = onCpu(setup).values()["w"];
     const auto shareWithin = [&](float reach) {
-      return static_cast<double>(std::ranges::count_if(
-                 values, [&](float x) { return std::abs(x - 1) < reach; })) / 100001;
+      return static_cast<double>(
+                 std::ranges::count_if(values, [&](float x) { return std::abs(x - 1) < reach; })) /
+             100001;
     };
     EXPECT_NEAR(std::accumulate(values.begin(), values.end(), 0.0) / 100001, 1, 0.02);
     EXPECT_NEAR(shareWithin(1), uniform ? 0.5 : 0.3829, 0.005);
@@ -164,14 +180,17 @@ TEST(BadModels, GetAnErrorThatNamesThePlace) {
       {R"(type: "fcc")", R"(layer "y": layer type "fcc" is not available; the choices are addto,)"},
       {R"(type: "fc" inputs { input_layer_name: "x" })", "it needs a size"},
       {R"(type: "fc" size: 2)", "at least 1 input(s), but has 0"},
-      {R"(type: "fc" size: 2 inputs { input_layer_name: "z" })", R"(no earlier layer is called "z")"},
+      {R"(type: "fc" size: 2 inputs { input_layer_name: "z" })",
+       R"(no earlier layer is called "z")"},
       {R"(type: "fc" size: 2 inputs { input_layer_name: "id" })", "must hold vectors"},
       {R"(type: "fc" size: 2 active_type: "rellu" inputs { input_layer_name: "x" })", "relu"},
-      {R"(type: "addto" size: 4 inputs { input_layer_name: "x" })", "size is 4, but its inputs make it 3"},
+      {R"(type: "addto" size: 4 inputs { input_layer_name: "x" })",
+       "size is 4, but its inputs make it 3"},
       {R"(type: "max" inputs { input_layer_name: "x" })", "needs sequences"},
       {R"(type: "sum_cost" inputs { input_layer_name: "x" } inputs { input_layer_name: "x" })",
        "takes 1 input(s), but has 2"},
-      {R"(type: "concat" bias_parameter_name: "b" inputs { input_layer_name: "x" })", "takes no bias"},
+      {R"(type: "concat" bias_parameter_name: "b" inputs { input_layer_name: "x" })",
+       "takes no bias"},
       {R"(type: "addto" inputs { input_layer_name: "x" } } parameters { name: "slip")",
        R"(no layer uses parameter "slip")"},
       {R"(type: "fc" size: 2 inputs { input_layer_name: "x" } } parameters { name: "_y.w0" dims: [2, 3])",
@@ -180,20 +199,24 @@ TEST(BadModels, GetAnErrorThatNamesThePlace) {
        "bytes needed"},
   };
   for (const auto& bad : cases) {
-    const Harness::Setup setup{R"(layers { name: "x" type: "data" } layers { name: "id" type: "data" }
-                                  layers { name: "y" )" + bad.first + "}",
-                               {{SlotKind::kDense, 3}, {SlotKind::kIndex, 2000000000}}};
+    const Harness::Setup setup{
+        R"(layers { name: "x" type: "data" } layers { name: "id" type: "data" }
+                                  layers { name: "y" )" +
+            bad.first + "}",
+        {{SlotKind::kDense, 3}, {SlotKind::kIndex, 2000000000}}};
     EXPECT_THAT([&] { onCpu(setup); }, ThrowsMessage<math::Error>(HasSubstr(bad.second)));
   }
 }
 
 TEST(BadData, InputsOfUnequalLengthNameTheLayer) {
-  const std::vector<SlotType> slots = {{SlotKind::kDense, 1}, {SlotKind::kDense, 1, SequenceLevel::kSequence}};
+  const std::vector<SlotType> slots = {{SlotKind::kDense, 1},
+                                       {SlotKind::kDense, 1, SequenceLevel::kSequence}};
   Harness harness = onCpu({R"(layers { name: "a" type: "data" } layers { name: "b" type: "data" }
       layers { name: "y" type: "addto" inputs { input_layer_name: "a" } inputs { input_layer_name: "b" } })",
                            slots});
   EXPECT_THAT([&] { harness.test({randomBatch(slots, 5, 1, 50)}); },
-              ThrowsMessage<math::Error>(HasSubstr(R"(layer "y": "a" and "b" must have equally many rows)")));
+              ThrowsMessage<math::Error>(
+                  HasSubstr(R"(layer "y": "a" and "b" must have equally many rows)")));
 }
 
 }  // namespace

@@ -64,7 +64,8 @@ std::vector<Case> allCases() {
       {"mixed", "size: 4" + in("id", shared) + in("id", shared),
        R"(parameters { name: "table" sparse_update: true })"},
       {"mixed", term("steps", "context", "context_length: 3")},
-      {"mixed", term("nested", "context", "context_start: -1 context_length: 4 trainable_padding: true")},
+      {"mixed",
+       term("nested", "context", "context_start: -1 context_length: 4 trainable_padding: true")},
       {"addto", bias + in("a") + in("b") + in("tags")},
       {"addto", "drop_rate: 0 error_clipping_threshold: 100" + in("a")},
       {"concat", in("a") + in("dense") + in("b") + in("counts")},
@@ -153,14 +154,13 @@ TEST_P(Gradient, MatchesFiniteDifferences) {
   EXPECT_GT(moved, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Gradient,
-                         testing::Combine(allDevices(), testing::Range(size_t{0}, allCases().size())),
-                         [](const auto& info) {
-                           std::string type = allCases()[std::get<1>(info.param)].type;
-                           std::ranges::replace(type, '-', '_');
-                           return fmt::format("{}_{}_{}", std::get<0>(info.param), type,
-                                              std::get<1>(info.param));
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    On, Gradient, testing::Combine(allDevices(), testing::Range(size_t{0}, allCases().size())),
+    [](const auto& info) {
+      std::string type = allCases()[std::get<1>(info.param)].type;
+      std::ranges::replace(type, '-', '_');
+      return fmt::format("{}_{}_{}", std::get<0>(info.param), type, std::get<1>(info.param));
+    });
 
 }  // namespace
 }  // namespace tests

@@ -33,7 +33,8 @@ Batch randomBatch(const std::vector<SlotType>& types, int samples, int seed, int
     std::ranges::generate(slot.ids, [&] { return below(type.dim); });
     if (isDense) slot.values.resize(slot.rows * type.dim);
     if (type.kind == SlotKind::kSparseFloat) slot.values.resize(slot.ids.size());
-    std::ranges::generate(slot.values, [&] { return 0.2F + static_cast<float>(below(800)) / 1000; });
+    std::ranges::generate(slot.values,
+                          [&] { return 0.2F + static_cast<float>(below(800)) / 1000; });
   }
   return batch;
 }

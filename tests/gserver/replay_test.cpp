@@ -39,8 +39,17 @@ const std::vector<SlotType> kSlots = {{SlotKind::kIndex, 7},
 // They shrink, grow past the capacities, and include one with no entries or steps at all.
 std::vector<Batch> unevenBatches() {
   std::vector<Batch> batches;
-  for (const auto& [samples, longest] : {std::pair{40, 6}, {40, 1}, {3, 9}, {40, 0}, {40, 14},
-                                         {1, 2}, {70, 3}, {39, 6}, {2, 0}, {20, 60}, {40, 5}}) {
+  for (const auto& [samples, longest] : {std::pair{40, 6},
+                                         {40, 1},
+                                         {3, 9},
+                                         {40, 0},
+                                         {40, 14},
+                                         {1, 2},
+                                         {70, 3},
+                                         {39, 6},
+                                         {2, 0},
+                                         {20, 60},
+                                         {40, 5}}) {
     batches.push_back(randomBatch(kSlots, samples, static_cast<int>(batches.size()), longest));
   }
   return batches;
@@ -68,7 +77,8 @@ TEST_P(Replay, EqualsAFreshStepForEachBatch) {
 Harness::Setup changingSetup() {
   std::string model = kModel;
   model.insert(model.find("active_type: \"sigmoid\""), "drop_rate: 0.25 ");
-  return {model + R"(parameters { name: "_hidden.w2" sparse_update: true decay_rate: 0.1 })", kSlots,
+  return {model + R"(parameters { name: "_hidden.w2" sparse_update: true decay_rate: 0.1 })",
+          kSlots,
           R"(learning_rate: 0.02 learning_method: "adam" adam_epsilon: 0.01 average_window: 0.5
              max_average_window: 4 learning_rate_schedule: "poly" learning_rate_decay_a: 0.01
              learning_rate_decay_b: 0.5)"};

@@ -21,11 +21,9 @@ class Primitive : public tests::DeviceTest,
 
 TEST_P(Primitive, MatchesFloat64) { EXPECT_NO_THROW(std::get<1>(GetParam()).run(*device_)); }
 
-INSTANTIATE_TEST_SUITE_P(On, Primitive,
-                         testing::Combine(tests::allDevices(), testing::ValuesIn(primitiveChecks())),
-                         [](const auto& info) {
-                           return std::get<0>(info.param) + "_" + std::get<1>(info.param).name;
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    On, Primitive, testing::Combine(tests::allDevices(), testing::ValuesIn(primitiveChecks())),
+    [](const auto& info) { return std::get<0>(info.param) + "_" + std::get<1>(info.param).name; });
 
 TEST(Primitives, MatchFloat64WithEveryNarrowerInstructionSet) {
   const auto device = openCpuDevice(tests::poolFor("cpu"));

@@ -47,7 +47,9 @@ TEST(Recorder, ColumnRangesOfOneMatrixShareAWave) {
 TEST(Recorder, NamesTheShapesOfAnImpossibleProduct) {
   Recorder recorder;
   recorder.setOrigin("layer \"mix\"");
-  const auto shape = [](int64_t rows, int64_t columns) { return View{nullptr, 0, rows, columns, columns}; };
+  const auto shape = [](int64_t rows, int64_t columns) {
+    return View{nullptr, 0, rows, columns, columns};
+  };
   EXPECT_THAT([&] { recorder.multiply(assign(shape(2, 5)), shape(2, 3), shape(4, 5)); },
               ThrowsMessage<Error>(HasSubstr("layer \"mix\": the product of 2 x 3 and 4 x 5")));
 }
