@@ -61,13 +61,14 @@ GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Devi
   paddle::ModelConfig& model = *p.config.mutable_model_config();
   if (trainData != nullptr) {
     p.trainNetwork.emplace(model, p.parameters, *trainData, p.batchSize,
-                           Network::Purpose::kTraining, device.traits());
+                           Network::Purpose::kTraining, device.traits(),
+                           options.prefersSparseLibrary);
   }
   if (testData != nullptr) {
     p.testNetwork.emplace(
         model, p.parameters, *testData, p.batchSize,
         options.predictions ? Network::Purpose::kPredicting : Network::Purpose::kTesting,
-        device.traits());
+        device.traits(), options.prefersSparseLibrary);
   }
   p.parameters.allocate(device, p.config.opt_config());
   if (trainData != nullptr) {
@@ -130,7 +131,11 @@ bool GradientMachine::trainBatch() {
   const std::optional<int64_t> weight = parts_->trainRunner->runBatch();
   if (!weight) return false;
   parts_->samplesEnqueued += *weight;
-  parts_->optimizer->finishBatch(*weight);
+  parts_->optimizer->countBatch(*weight);
+  if (parts_->optimizer->averagingWindowIsFull()) {
+    parts_->trainRunner->flush();
+    parts_->optimizer->closeAveragingWindow();
+  }
   return true;
 }
 

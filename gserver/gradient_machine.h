@@ -20,6 +20,8 @@ struct MachineOptions {
   uint64_t seed = 1;
   // If set, it receives the outputs of each test batch, in order, and test costs count as 0.
   PredictionSink predictions;
+  // Sparse products, forward and backward, go to cuSPARSE wherever it can take them.
+  bool prefersSparseLibrary = false;
 };
 
 // Trains and tests a network on one device. A batch is only enqueued by the call that runs it;

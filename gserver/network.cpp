@@ -35,8 +35,11 @@ void checkModel(const paddle::ModelConfig& model) {
 }  // namespace
 
 Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvider& provider,
-                 int64_t batchSize, Purpose purpose, const math::DeviceTraits& device)
-    : parts_(parameters, batchSize), purpose_(purpose) {
+                 int64_t batchSize, Purpose purpose, const math::DeviceTraits& device,
+                 bool prefersSparseLibrary)
+    : parts_(parameters, batchSize),
+      purpose_(purpose),
+      prefersSparseLibrary_(prefersSparseLibrary) {
   checkModel(model);
   parts_.isTraining = purpose == Purpose::kTraining;
   parts_.cutsLongGroups = !device.isHost;
@@ -114,6 +117,7 @@ void Network::plan(BatchPlan& plan) const {
 }
 
 void Network::forward(Step& step) {
+  if (prefersSparseLibrary_) step.preferSparseLibrary();
   for (const Stage& stage : stages_) {
     step.setOrigin(stage.origin);
     stage.layer->forward(step);

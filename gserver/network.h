@@ -22,7 +22,8 @@ class Network {
 
   // Completes `model`, and tells the provider which ids the layers can take.
   Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvider& provider,
-          int64_t batchSize, Purpose purpose, const math::DeviceTraits& device);
+          int64_t batchSize, Purpose purpose, const math::DeviceTraits& device,
+          bool prefersSparseLibrary);
 
   Schema& schema() { return parts_.schema; }
   const Schema& schema() const { return parts_.schema; }
@@ -56,6 +57,7 @@ class Network {
 
   NetworkParts parts_;
   Purpose purpose_;
+  bool prefersSparseLibrary_;
   std::vector<Stage> stages_;
   std::vector<Output> outputs_;
   std::vector<std::unique_ptr<Evaluator>> evaluators_;

@@ -4,13 +4,21 @@
 
 namespace gserver {
 
-// Element `index` of the SplitMix64 stream that starts at `seed`. Anything random is such a pure
-// function, so it depends on neither the thread count nor what was drawn before.
-inline uint64_t randomBits(uint64_t seed, uint64_t index) {
-  uint64_t x = seed + (index + 1) * 0x9e3779b97f4a7c15;
+inline constexpr uint64_t kSplitMixStride = 0x9e3779b97f4a7c15;
+
+// SplitMix64.
+inline uint64_t nextRandomBits(uint64_t& state) {
+  uint64_t x = state += kSplitMixStride;
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
   x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
   return x ^ (x >> 31);
+}
+
+// Element `index` of the stream that starts at `seed`. It depends on neither the thread count nor
+// what was drawn before.
+inline uint64_t randomBits(uint64_t seed, uint64_t index) {
+  uint64_t state = seed + index * kSplitMixStride;
+  return nextRandomBits(state);
 }
 
 // A stream of its own for each use of the job's seed.

@@ -1,6 +1,6 @@
 # What the plug-ins share with the programs.
-add_library(paddle_operations STATIC operation.cpp)
-target_link_libraries(paddle_operations PUBLIC fmt::fmt)
+add_library(paddle_operations STATIC binary_cache.cpp kernel_signatures.cpp operation.cpp)
+target_link_libraries(paddle_operations PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 
 add_library(paddle_math STATIC
   cgroup.cpp
@@ -11,6 +11,7 @@ add_library(paddle_math STATIC
   checks/product_checks.cpp
   checks/row_checks.cpp
   checks/trial.cpp
+  cpu/blas.cpp
   cpu/cpu_device.cpp
   cpu/cpu_program.cpp
   cpu/kernel_loops.cpp
@@ -19,15 +20,24 @@ add_library(paddle_math STATIC
   installation.cpp
   matrix.cpp
   recorder.cpp
+  scheduler.cpp
   thread_pool.cpp)
 target_link_libraries(paddle_math
   PUBLIC paddle_operations Threads::Threads
   PRIVATE PkgConfig::highway PkgConfig::openblas)
-set_source_files_properties(cpu/kernel_loops.cpp PROPERTIES
-  COMPILE_OPTIONS "-fno-math-errno;-ffp-contract=fast")
+set(kernel_options -fno-math-errno -ffp-contract=fast)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Setting up induction variables for every operand costs more than a short row does.
+  list(APPEND kernel_options -fno-ivopts)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND kernel_options -mprfchw)  # older processors ignore the instruction
+endif()
+set_source_files_properties(cpu/kernel_loops.cpp PROPERTIES COMPILE_OPTIONS "${kernel_options}")
 
 add_subdirectory(discovery)
 
+include(EmbedSources)
 if(PADDLE_CUDA_FOUND)
   add_subdirectory(cuda)
 endif()

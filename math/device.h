@@ -29,15 +29,18 @@ class Staging {
 class Program {
  public:
   virtual ~Program() = default;
-  // Enqueues the operations. Their feed reads as the bytes of `staging` from `offset` on.
-  // A program that was compiled without a feed takes a null `staging`.
-  virtual void run(Staging* staging, size_t offset) = 0;
+  // Enqueues the operations `count` times. The feeds of the runs lie one after another in
+  // `staging`, from feed number `first` on.
+  virtual void run(Staging* staging, int first, int count) = 0;
+  // For a program without a feed.
+  void runOnce() { run(nullptr, 0, 1); }
 };
 
 // The buffer through which a program reads whatever changes from run to run. It is never written.
 struct Feed {
-  const Buffer* buffer = nullptr;
+  const Buffer* buffer = nullptr;  // with room for `mostRuns` feeds
   size_t bytes = 0;
+  int mostRuns = 1;  // in one call
 };
 
 struct DeviceTraits {

@@ -31,22 +31,25 @@ KernelShape kernelShape(KernelId kernel) { return kKernelTable[static_cast<size_
 
 int KernelCall::clearedColumns(int index) const {
   if (index >= std::ssize(operands)) return 0;
-  const auto& [view, access] = operands[index];
+  const View& view = operands[index].view;
   const bool sharesRows = view && view.live.buffer != nullptr && view.live == domain.live;
-  return sharesRows && access == Access::kAssign ? static_cast<int>(view.columns) : 0;
+  return sharesRows && operands[index].access == Access::kAssign ? static_cast<int>(view.columns)
+                                                                 : 0;
 }
 
-KernelCall Operation::asKernelCall() const {
-  if (const auto* call = std::get_if<KernelCall>(&work)) return *call;
-  const auto& [c, a, b] = std::get<SparseProduct>(work);
+KernelCall SparseProduct::asKernelCall() const {
   KernelCall call{KernelId::sumEntries, c.view, {c, {b}, {a.starts}, {a.indices}, {a.values}}, {}};
+  call.operands[0].isOwnRowOnly = true;
   if (c.view.columns == 1) {
     call.kernel = KernelId::dotEntries;
     call.domain.columns = std::max<int64_t>(1, a.entryCapacity / a.rows());
-  } else {
-    call.operands.emplace_back();  // no row ids
   }
   return call;
+}
+
+KernelCall Operation::asKernelCall() const {
+  const auto* call = std::get_if<KernelCall>(&work);
+  return call != nullptr ? *call : std::get<SparseProduct>(work).asKernelCall();
 }
 
 std::string Operation::describe() const {

@@ -24,6 +24,7 @@ enum class Access : uint8_t {
 struct Operand {
   View view;
   Access access = Access::kRead;
+  bool isOwnRowOnly = false;  // each row of a launch touches just that row of it
 };
 
 // An operand that is written. Each call says how.
@@ -59,23 +60,32 @@ struct SparseProduct {
   Target c;
   SparseView a;
   View b;
+
+  // The same product by a shared kernel.
+  KernelCall asKernelCall() const;
 };
 
 struct Operation {
   std::variant<KernelCall, DenseProduct, SparseProduct> work;
-  std::string origin;      // such as `layer "hidden"`
-  int id = 0;              // its place in the order of recording
-  std::vector<int> after;  // the operations that it must follow, less those implied by others
+  std::string origin;           // such as `layer "hidden"`
+  int id = 0;                   // its place in the order of recording
+  int stage = 0;                // within its chain
+  std::vector<int> after = {};  // the operations that it must follow, less those implied by others
 
-  // For anything but a dense product. A shared kernel can do a sparse one.
+  // For anything but a dense product.
   KernelCall asKernelCall() const;
   // For error messages: the origin, the kind of work and the shapes.
   std::string describe() const;
 };
 
-// Operations that depend on earlier waves alone, so they may run together or in any order.
+// One operation, or kernel calls over the same rows that depend on one another only row by row.
+// So a thread or a block can take some rows through all stages without waiting for the others.
+// They are in order of stage, and those of one stage are independent.
+using Chain = std::vector<Operation>;
+
+// Chains that depend on earlier waves alone, so they may run together or in any order.
 struct Wave {
-  std::vector<Operation> operations;
+  std::vector<Chain> chains;
 };
 
 const char* kernelName(KernelId kernel);

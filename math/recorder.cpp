@@ -10,30 +10,20 @@ namespace {
 
 bool isEmpty(const View& view) { return view.rows == 0 || view.columns == 0; }
 
-int64_t endOf(const View& view) {
-  return view.offset + (view.rows - 1) * view.stride + view.columns;
-}
-
-bool overlap(const View& a, const View& b) {
-  if (!a || a.buffer != b.buffer || endOf(a) <= b.offset || endOf(b) <= a.offset) return false;
-  if (a.stride != b.stride) return true;
-  // Column ranges of one matrix interleave without touching.
-  const int64_t shift = ((b.offset - a.offset) % a.stride + a.stride) % a.stride;
-  return shift < a.columns || shift + b.columns > a.stride;
-}
-
-bool conflict(const std::vector<Operand>& earlier, const std::vector<Operand>& later) {
-  return std::ranges::any_of(earlier, [&](const Operand& a) {
-    return std::ranges::any_of(later, [&](const Operand& b) {
-      return (a.access != Access::kRead || b.access != Access::kRead) && overlap(a.view, b.view);
-    });
-  });
-}
-
 // Kernels and libraries count rows and columns in 32 bits, and step a little past the end.
 bool isAddressable(const View& view) {
   constexpr int64_t kLimit = std::numeric_limits<int32_t>::max() - (1 << 16);
   return std::max({view.rows, view.columns, view.stride}) <= kLimit;
+}
+
+// The shared kernels add up a row's entries one after another, and cuSPARSE's repeatable product
+// takes some thirty times less for each. So it wins only for a few long rows.
+bool isWorthLibrary(const SparseProduct& product) {
+  constexpr int64_t kMostRows = 24;
+  constexpr int64_t kLeastRowLength = 512;
+  const SparseView& a = product.a;
+  return product.b.columns > 1 && a.rows() <= kMostRows &&
+         a.entryCapacity >= kLeastRowLength * a.rows();
 }
 
 }  // namespace
@@ -41,12 +31,12 @@ bool isAddressable(const View& view) {
 void Recorder::record(KernelCall call) {
   if (isEmpty(call.domain)) return;
   auto operands = call.operands;
-  schedule({std::move(call), origin_, 0, {}}, std::move(operands));
+  schedule({.work = std::move(call), .origin = origin_}, std::move(operands));
 }
 
 void Recorder::multiply(const Target& c, const Factor& a, const Factor& b) {
   const DenseProduct product{c, a.view, b.view, a.isTransposed, b.isTransposed};
-  const Operation operation{product, origin_, 0, {}};
+  const Operation operation{.work = product, .origin = origin_};
   if (c.view.rows != (a.isTransposed ? a.view.columns : a.view.rows) ||
       c.view.columns != (b.isTransposed ? b.view.rows : b.view.columns) ||
       product.depth() != (b.isTransposed ? b.view.columns : b.view.rows)) {
@@ -54,13 +44,28 @@ void Recorder::multiply(const Target& c, const Factor& a, const Factor& b) {
   }
   if (isEmpty(c.view)) return;
   if (product.depth() == 0) return map(kernels::fill, c, 0);
-  schedule(operation, {c, {a.view}, {b.view}});
+  if (!multiplyThin(product)) schedule(operation, {c, {a.view}, {b.view}});
+}
+
+// A product with a vector is a kernel, which can join a chain.
+bool Recorder::multiplyThin(const DenseProduct& product) {
+  const auto& [c, a, b, transposeA, transposeB] = product;
+  if (transposeA || !b.isContiguous() || std::min(b.rows, b.columns) > 1) return false;
+  const View vectorInEveryRow{b.buffer, b.offset, a.rows, b.rows * b.columns, 0};
+  if (c.view.columns == 1) {
+    launch(kernels::dotRows, a, c, a, vectorInEveryRow);
+  } else {
+    map(kernels::scaleRows, c, vectorInEveryRow, a);
+  }
+  return true;
 }
 
 void Recorder::multiply(const Target& c, const SparseView& a, const View& b) {
   if (isEmpty(c.view)) return;
   if (a.entryCapacity == 0) return map(kernels::fill, c, 0);
-  schedule({SparseProduct{c, a, b}, origin_, 0, {}}, {c, {a.starts}, {a.indices}, {a.values}, {b}});
+  const SparseProduct product{c, a, b};
+  if (!prefersSparseLibrary_ && !isWorthLibrary(product)) return record(product.asKernelCall());
+  schedule({.work = product, .origin = origin_}, {c, {a.starts}, {a.indices}, {a.values}, {b}});
 }
 
 void Recorder::schedule(Operation operation, std::vector<Operand> operands) {
@@ -68,21 +73,7 @@ void Recorder::schedule(Operation operation, std::vector<Operand> operands) {
     throw Error("{}: a matrix may have about 2.1 billion rows or columns at most",
                 operation.describe());
   }
-  operation.id = static_cast<int>(recorded_.size());
-  Recorded entry{std::move(operands), firstWave_, std::vector<bool>(recorded_.size())};
-  for (int id = operation.id - 1; id >= 0; --id) {
-    const Recorded& earlier = recorded_[id];
-    if (entry.follows[id] || !conflict(earlier.operands, entry.operands)) continue;
-    operation.after.push_back(id);
-    entry.wave = std::max(entry.wave, earlier.wave + 1);
-    entry.follows[id] = true;
-    for (int ancestor = 0; ancestor < id; ++ancestor) {
-      if (earlier.follows[ancestor]) entry.follows[ancestor] = true;
-    }
-  }
-  if (entry.wave == std::ssize(waves_)) waves_.emplace_back();
-  waves_[entry.wave].operations.push_back(std::move(operation));
-  recorded_.push_back(std::move(entry));
+  scheduler_.add(std::move(operation), std::move(operands));
 }
 
 }  // namespace math

@@ -6,16 +6,19 @@
 #include <vector>
 
 #include "math/kernels/kernels.h"
-#include "math/operation.h"
+#include "math/scheduler.h"
 
 namespace math {
+
+template <class Type, class... Choices>
+inline constexpr bool kIsOneOf = (std::is_same_v<Type, Choices> || ...);
 
 // What the host passes for each type of kernel parameter. An empty View or Target is "absent".
 template <class Parameter>
 using HostArgument =
     std::conditional_t<std::is_arithmetic_v<Parameter>, Parameter,
-                       std::conditional_t<std::is_same_v<Parameter, dialect::Out> ||
-                                              std::is_same_v<Parameter, dialect::IdsOut>,
+                       std::conditional_t<kIsOneOf<Parameter, dialect::Out, dialect::OutAny,
+                                                   dialect::IdsOut, dialect::IdsOutAny>,
                                           Target, View>>;
 
 struct Transposed {
@@ -30,18 +33,21 @@ struct Factor {
   bool isTransposed = false;
 };
 
-// Collects operations in the order in which they should take effect, and works out from what
-// they read and write which of them can run together.
+// Collects operations for Device::compile. They take effect as if run in the order of recording.
 class Recorder {
  public:
   // Names whatever records next, for error messages.
   void setOrigin(std::string origin) { origin_ = std::move(origin); }
 
+  // Offers every sparse product to the device's library, and not just those that gain by it.
+  void preferSparseLibrary() { prefersSparseLibrary_ = true; }
+  bool prefersSparseLibrary() const { return prefersSparseLibrary_; }
+
   template <class... Parameters>
   void launch(Kernel<void(dialect::Work, Parameters...)> kernel, const View& domain,
               const HostArgument<Parameters>&... arguments) {
     KernelCall call{kernel.id, domain, {}, {}};
-    (append(call, arguments), ...);
+    (append<Parameters>(call, arguments), ...);
     record(std::move(call));
   }
 
@@ -56,30 +62,32 @@ class Recorder {
   void multiply(const Target& c, const Factor& a, const Factor& b);
   void multiply(const Target& c, const SparseView& a, const View& b);
 
-  // Puts later operations in later waves than all so far, so that they gather in few waves.
-  void startPhase() { firstWave_ = static_cast<int>(waves_.size()); }
-
-  std::vector<Wave> finish() { return std::move(waves_); }
+  void startPhase() { scheduler_.startPhase(); }
+  std::vector<Wave> finish() { return scheduler_.finish(); }
 
  private:
-  struct Recorded {
-    std::vector<Operand> operands;
-    int wave;
-    std::vector<bool> follows;  // for each earlier operation, directly or not
-  };
+  template <class Parameter>
+  static void append(KernelCall& call, const HostArgument<Parameter>& argument) {
+    if constexpr (std::is_same_v<Parameter, float>) {
+      call.numbers.push_back({.real = argument});
+    } else if constexpr (std::is_same_v<Parameter, int>) {
+      call.numbers.push_back({.integer = argument});
+    } else {
+      Operand operand{argument};
+      operand.isOwnRowOnly =
+          !kIsOneOf<Parameter, dialect::InAny, dialect::OutAny, dialect::IdsOutAny> ||
+          (call.domain.rows == 1 && operand.view.rows == 1);
+      call.operands.push_back(operand);
+    }
+  }
 
-  static void append(KernelCall& call, const Target& target) { call.operands.push_back(target); }
-  static void append(KernelCall& call, const View& view) { call.operands.push_back({view}); }
-  static void append(KernelCall& call, float number) { call.numbers.push_back({.real = number}); }
-  static void append(KernelCall& call, int number) { call.numbers.push_back({.integer = number}); }
-
+  bool multiplyThin(const DenseProduct& product);
   void record(KernelCall call);
   void schedule(Operation operation, std::vector<Operand> operands);
 
   std::string origin_;
-  std::vector<Recorded> recorded_;
-  std::vector<Wave> waves_;
-  int firstWave_ = 0;
+  bool prefersSparseLibrary_ = false;
+  Scheduler scheduler_;
 };
 
 }  // namespace math

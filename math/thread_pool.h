@@ -41,6 +41,16 @@ class ThreadPool {
     });
   }
 
+  // The same for items that are long or uneven: a thread takes another whenever it is free.
+  template <class Work>
+  void forEachInTurn(int count, const Work& work) {
+    if (count <= shares_) return forEach(count, work);
+    std::atomic<int> next = shares_;
+    run([&](int share) {
+      for (int i = share; i < count; i = next++) work(i);
+    });
+  }
+
  private:
   using Trampoline = void (*)(const void*, int);
   struct alignas(64) Share {

@@ -24,6 +24,7 @@ DEFINE_bool(use_gpu, true, "Demand or forbid a GPU; if not given, use one if the
 DEFINE_string(gpu_backend, "", "cuda or opencl");
 DEFINE_int32(gpu_id, 0, "Which GPU to use");
 DEFINE_string(precision, "fp32", "Dense products in fp32, tf32 or bf16");
+DEFINE_bool(use_cusparse, false, "Use cuSPARSE for every sparse product that it can take");
 DEFINE_string(cuda_dir, "", "Where to look for the CUDA libraries");
 DEFINE_string(cudnn_dir, "", "Where to look for cuDNN");
 DEFINE_int32(trainer_count, 1, "CPU threads; if not given, all the cores that are allowed");
@@ -186,6 +187,7 @@ Options parseOptions(int argc, char** argv) {
                             {{"train", Job::kTrain}, {"test", Job::kTest}, {"check", Job::kCheck}});
   options.device = deviceOptions(options.job);
   options.pythonBin = FLAGS_python_bin;
+  options.useCusparse = FLAGS_use_cusparse;
   options.config = FLAGS_config;
   options.configArgs = FLAGS_config_args;
   options.flagArgs = fmt::format(

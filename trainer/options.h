@@ -27,6 +27,7 @@ struct Options {
   Job job = Job::kTrain;
   DeviceOptions device;
   std::string pythonBin;
+  bool useCusparse = false;
   uint64_t seed = 1;
 
   std::string config;

@@ -58,7 +58,9 @@ gserver::GradientMachine& Session::start(gserver::PredictionSink predictions) {
   data_ = gserver::openProviders(config, {.pythonBin = options_.pythonBin, .testOnly = testOnly});
   machine_ = std::make_unique<gserver::GradientMachine>(
       config, *device_, *pool_, data_.train.get(), data_.test.get(),
-      gserver::MachineOptions{.seed = options_.seed, .predictions = std::move(predictions)});
+      gserver::MachineOptions{.seed = options_.seed,
+                              .predictions = std::move(predictions),
+                              .prefersSparseLibrary = options_.useCusparse});
   return *machine_;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gserver/random.h"
 #include "math/error.h"
 
 namespace gserver {
@@ -9,11 +10,9 @@ namespace {
 
 constexpr int64_t kMostInBatch = std::numeric_limits<int32_t>::max();
 
-// SplitMix64's output function.
-uint64_t scramble(uint64_t bits) {
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return bits ^ (bits >> 31);
+// The standard distributions differ between libraries, and are slower.
+size_t randomBelow(uint64_t& state, size_t end) {
+  return static_cast<size_t>((static_cast<__uint128_t>(nextRandomBits(state)) * end) >> 64);
 }
 
 }  // namespace
@@ -37,7 +36,7 @@ void PooledProvider::startPass(int64_t batchSize, uint64_t shuffleSeed) {
     throw math::Error("batch_size must be from 1 to {}, not {}", kMostInBatch, batchSize);
   }
   batchSize_ = batchSize;
-  randomState_ = scramble(shuffleSeed);
+  randomState_ = randomBits(shuffleSeed, 0);
   next_ = admitted_ = 0;
   nextIsChosen_ = false;
   drawn_.clear();
@@ -61,13 +60,12 @@ void PooledProvider::startPass(int64_t batchSize, uint64_t shuffleSeed) {
   readAhead_ = {};
   while (readMore()) {
   }
-  // Fisher and Yates's shuffle, inside out, so that it needs no list to start from.
-  SampleNumber* order = order_.data();
-  for (size_t i = 0, count = order_.size(); i < count; ++i) {
-    const size_t place = randomBelow(i + 1);
-    order[i] = order[place];
-    order[place] = static_cast<SampleNumber>(i);
-  }
+  wholePass_ = Permutation(order_.size(), shuffleSeed);
+}
+
+SampleNumber PooledProvider::sampleAt(size_t place) const {
+  return shuffle_ == Shuffle::kWholePass ? static_cast<SampleNumber>(wholePass_[place])
+                                         : order_[place];
 }
 
 int PooledProvider::draw(int most) {
@@ -88,7 +86,10 @@ void PooledProvider::assemble(int drawn, Batch& batch) const {
   batch.samples = static_cast<int32_t>(samples);
   batch.weight = weight;
   batch.slots.resize(types_.size());
-  table_.gather({order_.data() + first, samples}, batch);
+  thread_local std::vector<SampleNumber> chosen;
+  chosen.resize(samples);
+  for (size_t place = first; SampleNumber & sample : chosen) sample = sampleAt(place++);
+  table_.gather(chosen, batch);
   size_t slot = table_.layout().slots.size();
   for (const float constant : options_.constantSlots) {
     batch.slots[slot].rows = batch.samples;
@@ -118,7 +119,7 @@ bool PooledProvider::readMore() {
 void PooledProvider::admit() {
   while (poolWeight_ < poolTarget_) {
     if (admitted_ < order_.size()) {
-      poolWeight_ += table_.weight(order_[admitted_++]);
+      poolWeight_ += table_.weight(sampleAt(admitted_++));
     } else if (!readMore()) {
       return;
     }
@@ -138,9 +139,9 @@ PooledProvider::DrawnBatch PooledProvider::takeBatch() {
   int64_t weight = 0;
   while (next_ < admitted_ && weight < batchSize_ && next_ - first < kMostInBatch) {
     if (shuffle_ == Shuffle::kInPool && !nextIsChosen_) {
-      std::swap(order_[next_], order_[next_ + randomBelow(admitted_ - next_)]);
+      std::swap(order_[next_], order_[next_ + randomBelow(randomState_, admitted_ - next_)]);
     }
-    const int64_t heavier = weight + table_.weight(order_[next_]);
+    const int64_t heavier = weight + table_.weight(sampleAt(next_));
     nextIsChosen_ = !options_.canOverBatchSize && heavier > batchSize_ && weight > 0;
     if (nextIsChosen_) break;
     weight = heavier;
@@ -171,12 +172,6 @@ void PooledProvider::dropDrawnSamples() {
   for (size_t i = 0; i < waiting.size(); ++i) order_[i] = newNumbers[waiting[i]];
   order_.resize(waiting.size());
   admitted_ -= std::exchange(next_, 0);
-}
-
-// The standard distributions differ between libraries, and are slower.
-size_t PooledProvider::randomBelow(size_t end) {
-  randomState_ += 0x9e3779b97f4a7c15;
-  return static_cast<size_t>((static_cast<__uint128_t>(scramble(randomState_)) * end) >> 64);
 }
 
 }  // namespace gserver

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gserver/data/data_provider.h"
+#include "gserver/data/permutation.h"
 #include "gserver/data/sample_source.h"
 
 namespace gserver {
@@ -47,7 +48,7 @@ class PooledProvider final : public DataProvider {
   void admit();
   DrawnBatch takeBatch();
   void dropDrawnSamples();
-  size_t randomBelow(size_t end);
+  SampleNumber sampleAt(size_t place) const;
 
   std::unique_ptr<SampleSource> source_;  // null once all is cached
   const PoolOptions options_;
@@ -62,6 +63,7 @@ class PooledProvider final : public DataProvider {
   int64_t batchSize_ = 1;
   uint64_t randomState_ = 0;
   PagedArray<SampleNumber> order_;
+  Permutation wholePass_;  // takes the place of `order_` if the whole pass is shuffled
   size_t next_ = 0;
   size_t admitted_ = 0;
   bool nextIsChosen_ = false;  // it was too heavy for the last batch, and begins the next

@@ -1,6 +1,8 @@
 #include "gserver/engine/batch_runner.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "math/error.h"
 
@@ -9,10 +11,17 @@ namespace {
 
 constexpr size_t kMostWindowBytes = 256 << 20;
 
-// Room to spare makes growth rare. The number of samples is steady, and needs none.
-int64_t capacityFor(Extent extent, int64_t count) {
+// A batch for each thread, and on a GPU enough of them to spread the cost of a launch.
+int widestWindow(const math::Device& device, const math::ThreadPool& pool) {
+  constexpr int kLeastForGpu = 16;
+  return pool.shares() * (device.traits().isHost ? 1 : (kLeastForGpu - 1) / pool.shares() + 1);
+}
+
+// Room to spare makes growth rare, but a GPU multiplies it too.
+int64_t withRoomToSpare(int64_t count) {
   constexpr int64_t kUnit = 16;
-  return extent == Extent::kSamples ? count : (count + count / 8 + kUnit) / kUnit * kUnit;
+  const auto chance = static_cast<int64_t>(3 * std::sqrt(count));
+  return (count + count / 32 + chance + kUnit) / kUnit * kUnit;
 }
 
 }  // namespace
@@ -23,28 +32,34 @@ BatchRunner::BatchRunner(math::Device& device, math::ThreadPool& pool, DataProvi
       pool_(pool),
       provider_(provider),
       routine_(routine),
-      plans_(pool.shares(), BatchPlan(routine.schema())) {
+      plans_(widestWindow(device, pool), BatchPlan(routine.schema())) {
   for (size_t i = 0; i < routine.schema().extentCount(); ++i) {
-    capacities_.push_back(
-        std::max<int64_t>(1, routine.schema().fixedCapacity(static_cast<Extent>(i))));
+    capacities_.push_back(routine.schema().extent(static_cast<Extent>(i)).leastCapacity);
   }
 }
 
 void BatchRunner::startPass(int64_t batchSize, uint64_t shuffleSeed) {
   drain();
   provider_.startPass(batchSize, shuffleSeed);
-  staged_ = next_ = 0;
+  staged_ = accepted_ = enqueued_ = 0;
 }
 
 std::optional<int64_t> BatchRunner::runBatch() {
-  if (next_ == staged_ && !stageWindow()) return std::nullopt;
-  const BatchPlan& plan = plans_[next_];
+  if (accepted_ == staged_ && !stageWindow()) return std::nullopt;
+  if (recording_->results->isFull()) drain();
+  const BatchPlan& plan = plans_[accepted_++];
   recording_->results->expect(plan);
-  recording_->program->run(&staging(), next_++ * recording_->feedBytes);
+  if (accepted_ == staged_ || device_.traits().isHost) flush();
   return plan.batch().weight;
 }
 
+void BatchRunner::flush() {
+  const int first = std::exchange(enqueued_, accepted_);
+  if (first < accepted_) recording_->program->run(&staging(), first, accepted_ - first);
+}
+
 void BatchRunner::drain() {
+  flush();
   if (recording_) recording_->results->drain();
 }
 
@@ -58,7 +73,7 @@ void BatchRunner::reserve(const std::vector<int64_t>& capacities) {
 }
 
 bool BatchRunner::stageWindow() {
-  next_ = 0;
+  staged_ = accepted_ = enqueued_ = 0;
   staged_ = provider_.draw(recording_ ? recording_->window : pool_.shares());
   if (staged_ == 0) return false;
 
@@ -73,7 +88,7 @@ bool BatchRunner::stageWindow() {
   const auto pack = [&](int64_t i) {
     recording_->layout->packTables(plans_[i], memory + i * recording_->feedBytes);
   };
-  pool_.forEach(staged_, [&](int64_t i) {
+  pool_.forEachInTurn(staged_, [&](int64_t i) {
     planBatch(static_cast<int>(i));
     if (fits(plans_[i])) pack(i);
   });
@@ -81,7 +96,7 @@ bool BatchRunner::stageWindow() {
     growToFit();
     recordStep();
     memory = staging().acquire();
-    pool_.forEach(staged_, pack);
+    pool_.forEachInTurn(staged_, pack);
   }
 
   int64_t weightBefore = 0;
@@ -113,12 +128,12 @@ void BatchRunner::growToFit() {
   const Schema& schema = routine_.schema();
   for (size_t i = 0; i < capacities_.size(); ++i) {
     const auto extent = static_cast<Extent>(i);
-    if (schema.fixedCapacity(extent) > 0) continue;
+    const bool isSteady = schema.extent(schema.representative(extent)).isSteady;
     for (int batch = 0; batch < staged_; ++batch) {
       const int64_t count = plans_[batch].count(extent);
       // A recording restored by `reserve` must come out as it was.
       if (!recording_ && count <= capacities_[i]) continue;
-      capacities_[i] = std::max(capacities_[i], capacityFor(schema.representative(extent), count));
+      capacities_[i] = std::max(capacities_[i], isSteady ? count : withRoomToSpare(count));
     }
   }
 }
@@ -131,16 +146,15 @@ void BatchRunner::recordStep() {
   fresh->results = std::make_unique<ResultRing>(
       device_, *fresh->layout, [this](const BatchResults& results) { routine_.consume(results); });
   auto waves = routine_.record(*fresh->layout, *fresh->results);
-  fresh->layout->allocate(device_);
-  fresh->program = device_.compile(std::move(waves), fresh->layout->feed());
-  fresh->feedBytes = fresh->layout->feed().bytes;
+  fresh->feedBytes = fresh->layout->feedBytes();
   fresh->window =
       static_cast<int>(std::clamp<size_t>(kMostWindowBytes / fresh->feedBytes, 1, plans_.size()));
+  const int mostRuns = std::max(fresh->window, staged_);
+  fresh->program = device_.compile(std::move(waves), fresh->layout->allocate(device_, mostRuns));
   // One is being filled, one sent and one read.
   const int areas = device_.traits().isHost ? 1 : 3;
   for (int i = 0; i < areas; ++i) {
-    fresh->staging.push_back(
-        device_.allocateStaging(std::max(fresh->window, staged_) * fresh->feedBytes));
+    fresh->staging.push_back(device_.allocateStaging(mostRuns * fresh->feedBytes));
   }
   turn_ = 0;
   recording_ = std::move(fresh);

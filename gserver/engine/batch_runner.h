@@ -35,8 +35,11 @@ class BatchRunner {
               Routine& routine);
 
   void startPass(int64_t batchSize, uint64_t shuffleSeed);
-  // Enqueues the next batch and returns its weight, or nothing at the end of the pass.
+  // Accepts the next batch and returns its weight, or nothing at the end of the pass. A GPU is
+  // handed several at a time.
   std::optional<int64_t> runBatch();
+  // Enqueues every accepted batch, so that other work can follow them.
+  void flush();
   // Waits, and lets the routine consume every batch so far.
   void drain();
 
@@ -69,7 +72,8 @@ class BatchRunner {
   std::unique_ptr<Recording> recording_;
   size_t turn_ = 0;
   int staged_ = 0;
-  int next_ = 0;
+  int accepted_ = 0;
+  int enqueued_ = 0;
 };
 
 }  // namespace gserver

@@ -59,14 +59,13 @@ math::View Layout::scratch(const math::View& shape) {
           shape.live};
 }
 
-void Layout::allocate(math::Device& device) {
-  math::requireMemory(device, static_cast<double>(feed_.bytes() + workspace_.bytes()),
+math::Feed Layout::allocate(math::Device& device, int mostRuns) {
+  math::requireMemory(device, static_cast<double>(mostRuns * feed_.bytes() + workspace_.bytes()),
                       fmt::format("a batch of {} samples", capacity(Extent::kSamples)));
-  feed_.allocate(device);
-  workspace_.allocate(device);
+  feed_.allocate(device, mostRuns);
+  workspace_.allocate(device, 1);
+  return {&feed_, feed_.bytes(), mostRuns};
 }
-
-math::Feed Layout::feed() const { return {&feed_, feed_.bytes()}; }
 
 bool Layout::fits(const BatchPlan& plan) const {
   return std::ranges::equal(plan.counts(), capacities_, std::less_equal());

@@ -31,11 +31,12 @@ class Layout {
   math::View table(Table table);
   math::View scratch(const math::View& shape);
 
-  void allocate(math::Device& device);
-  math::Feed feed() const;
+  size_t feedBytes() const { return feed_.bytes(); }
+  // Returns the feed, with room for `mostRuns` batches.
+  math::Feed allocate(math::Device& device, int mostRuns);
 
   bool fits(const BatchPlan& plan) const;
-  // Together these fill feed().bytes at `staged`.
+  // Together these fill feedBytes() at `staged`.
   void packTables(const BatchPlan& plan, std::byte* staged) const;
   void packHeader(const BatchPlan& plan, const Clock& clock, std::byte* staged) const;
 
@@ -45,7 +46,7 @@ class Layout {
    public:
     int64_t take(int64_t elements);
     size_t bytes() const { return elements_ * math::kElementBytes; }
-    void allocate(math::Device& device) { memory_ = device.allocate(bytes()); }
+    void allocate(math::Device& device, int copies) { memory_ = device.allocate(copies * bytes()); }
     void* handle() const override { return memory_->handle(); }
 
    private:

@@ -54,7 +54,6 @@ int32_t ResultRing::slotAfter(int64_t batchesBefore) const {
 }
 
 void ResultRing::expect(const BatchPlan& plan) {
-  if (expected_ - drained_ == std::ssize(slots_)) drain();
   BatchResults& slot = slots_[slotAfter(0)];
   slot.ring_ = this;
   slot.weight_ = plan.batch().weight;

@@ -46,7 +46,8 @@ class ResultRing {
 
   // The slot of the batch that will run after `batchesBefore` others.
   int32_t slotAfter(int64_t batchesBefore) const;
-  // Call before each batch is run.
+  bool isFull() const { return expected_ - drained_ == std::ssize(slots_); }
+  // Call before each batch is run. The ring must not be full.
   void expect(const BatchPlan& plan);
   // Waits, and hands the sink every outstanding batch in order.
   void drain();

@@ -8,12 +8,12 @@ namespace gserver {
 Schema::Schema(int64_t batchSize) {
   // The square root makes the two stages of a sum equally long.
   while (int64_t{runLength_} * runLength_ < batchSize) runLength_ *= 2;
-  addExtent();  // Extent::kSamples
+  addSteadyExtent();  // Extent::kSamples
 }
 
-Extent Schema::addExtent(int64_t fixedCapacity) {
+Extent Schema::addExtent(bool isSteady, int64_t leastCapacity) {
   const auto extent = static_cast<Extent>(extents_.size());
-  extents_.push_back({extent, fixedCapacity});
+  extents_.push_back({extent, isSteady, leastCapacity});
   return extent;
 }
 

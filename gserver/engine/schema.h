@@ -21,6 +21,11 @@ size_t indexOf(Id id) {
 // All that passes between host and device for a batch, declared once as a network is built.
 class Schema {
  public:
+  struct ExtentSpec {
+    Extent sameAs;
+    bool isSteady;
+    int64_t leastCapacity;
+  };
   struct TableSpec {
     Extent rows;
     int64_t columns;
@@ -39,8 +44,10 @@ class Schema {
 
   explicit Schema(int64_t batchSize);
 
-  // With a `fixedCapacity`, the count never exceeds it.
-  Extent addExtent(int64_t fixedCapacity = 0);
+  // Its capacity grows with room to spare.
+  Extent addExtent() { return addExtent(false, 1); }
+  // Its capacity is exactly the largest count so far, and at least `leastCapacity`.
+  Extent addSteadyExtent(int64_t leastCapacity = 1) { return addExtent(true, leastCapacity); }
   Table addColumn(Extent rows) { return add({rows, 1, 0, false}); }
   Table addStarts(Extent spans) { return add({spans, 1, 1, false}); }
   Table addDense(Extent rows, int64_t columns) { return add({rows, columns, 0, true}); }
@@ -55,17 +62,13 @@ class Schema {
   int runLength() const { return runLength_; }
 
   size_t extentCount() const { return extents_.size(); }
-  int64_t fixedCapacity(Extent extent) const { return extents_[indexOf(extent)].fixedCapacity; }
+  const ExtentSpec& extent(Extent extent) const { return extents_[indexOf(extent)]; }
   const std::vector<TableSpec>& tables() const { return tables_; }
   const std::vector<ResultSpec>& results() const { return results_; }
   const std::vector<RowMatch>& rowMatches() const { return rowMatches_; }
 
  private:
-  struct ExtentSpec {
-    Extent sameAs;
-    int64_t fixedCapacity;
-  };
-
+  Extent addExtent(bool isSteady, int64_t leastCapacity);
   Table add(TableSpec spec);
   Result add(ResultSpec spec);
 

@@ -92,7 +92,7 @@ class AveragePooling final : public Pooling {
 
   void forward(Step& step) override {
     step.map(kernels::sumEntries, assign(step.value(y_)), step.value(x_), step.table(spans_.starts),
-             {}, step.table(weights_), {});
+             {}, step.table(weights_));
   }
 
   void backward(Step& step) override {

@@ -93,7 +93,7 @@ void Optimizer::runOnce(const Record& record) {
   auto waves = recorder.finish();
   if (waves.empty()) return;
   device_.write(clock_->view(), clockAt(counters_.steps, counters_.samples).data());
-  device_.compile(std::move(waves), {})->run(nullptr, 0);
+  device_.compile(std::move(waves), {})->runOnce();
 }
 
 void Optimizer::startPass(int passId) {
@@ -101,19 +101,23 @@ void Optimizer::startPass(int passId) {
   batchesInPass_ = 0;
 }
 
-void Optimizer::finishBatch(int64_t weight) {
+void Optimizer::countBatch(int64_t weight) {
   ++counters_.steps;
   ++batchesInPass_;
   counters_.samples += weight;
+  if (settings_.average_window() > 0) ++counters_.averaged;
   isSettled_ = false;
-  if (settings_.average_window() <= 0) return;
-  const auto length = static_cast<double>(++counters_.averaged);
+}
+
+bool Optimizer::averagingWindowIsFull() const {
   const double wanted =
-      std::floor(static_cast<double>(counters_.steps) * settings_.average_window());
-  if (counters_.averaged < counters_.shortestWindow ||
-      length < std::min(static_cast<double>(counters_.longestWindow), wanted)) {
-    return;
-  }
+      std::min(static_cast<double>(counters_.longestWindow),
+               std::floor(static_cast<double>(counters_.steps) * settings_.average_window()));
+  return counters_.averaged >= std::max<int64_t>(1, counters_.shortestWindow) &&
+         static_cast<double>(counters_.averaged) >= wanted;
+}
+
+void Optimizer::closeAveragingWindow() {
   runOnce([&](const ParameterUpdater& updater, math::Recorder& recorder) {
     updater.recordWindowClosing(recorder, clock_->view());
   });

@@ -27,8 +27,10 @@ class Optimizer {
   Clock clock(BatchPlan& plan, int64_t batchesBefore, int64_t weightBefore) const;
 
   void startPass(int passId);
-  // Call once a batch has been enqueued.
-  void finishBatch(int64_t weight);
+  void countBatch(int64_t weight);
+  // If so, enqueue every counted batch and close it.
+  bool averagingWindowIsFull() const;
+  void closeAveragingWindow();
   void finishPass();
   void settle();
 

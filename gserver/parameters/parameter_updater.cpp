@@ -15,7 +15,7 @@ ParameterUpdater::ParameterUpdater(math::Device& device, Schema& schema,
       rowGradient_(rowGradient) {
   const int64_t rows = sheet(parameter_.value).rows;
   const bool isPeriodic = rule_.shrinks() && rule_.decayPeriod > 1;
-  if (isPeriodic) rowsDue_ = schema.addExtent(rows);
+  if (isPeriodic) rowsDue_ = schema.addSteadyExtent(rows);
   if (rule_.catchesUp) stepped_ = math::Matrix::create(device, rows, 1);
   if (isPeriodic || (rule_.shrinks() && rule_.touchedRowsOnly)) {
     shrunk_ = math::Matrix::create(device, rows, 1);

@@ -9,7 +9,7 @@ namespace gserver {
 namespace {
 
 void scatter(Step& step, const View& to, const TouchedRows& from, const View& places) {
-  step.launch(kernels::sumEntries, from.rowIds.columnRange(0, to.columns), addTo(to), from.source,
+  step.launch(kernels::scatterSums, from.rowIds.columnRange(0, to.columns), addTo(to), from.source,
               from.sums.starts, from.sums.indices, from.sums.values, places);
 }
 
@@ -26,6 +26,7 @@ RowUse::RowUse(Schema& schema, const Parameter& table, const HostEntries& entrie
       placeInUnion_(schema.addColumn(groups_)) {
   if (!cutsLongGroups) return;
   runLength_ = schema.runLength();
+  stages_ = schema.addSteadyExtent();
   runs_ = schema.addExtent();
   runStarts_ = schema.addStarts(runs_);
   firstRuns_ = schema.addStarts(groups_);
@@ -41,18 +42,20 @@ void RowUse::plan(BatchPlan& plan) const {
   if (runs_ == Extent::kNone) return;
   cutIntoRuns(plan.table(byId_.starts), runLength_, plan.table(runStarts_), plan.table(firstRuns_));
   plan.setCount(runs_, std::ssize(plan.table(runStarts_)) - 1);
+  plan.setCount(stages_, plan.count(runs_) > plan.count(groups_) ? 2 : 1);
 }
 
 void RowUse::backward(Step& step, const View& dy) {
-  if (runs_ == Extent::kNone) {
+  const bool isLookUp = entries_.starts == Table::kNone;
+  const bool goesToLibrary = !isLookUp && step.prefersSparseLibrary();
+  if (stages_ == Extent::kNone || (step.shape(stages_, 1).rows == 1 && !goesToLibrary)) {
     recorded_ = {step.table(groupIds_), step.sparse(byId_), dy};
     return;
   }
   const auto runs = step.sparse({byId_.count, byId_.ids, runStarts_, byId_.weights});
   const View runSums = step.scratch(runs_, dy.columns);
-  if (entries_.starts == Table::kNone) {
-    // Look-ups stay kernels, so that those of all tables share a launch.
-    step.map(kernels::sumEntries, assign(runSums), dy, runs.starts, runs.indices, runs.values, {});
+  if (isLookUp) {
+    step.map(kernels::sumEntries, assign(runSums), dy, runs.starts, runs.indices, runs.values);
   } else {
     step.multiply(assign(runSums), runs, dy);
   }

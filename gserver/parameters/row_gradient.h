@@ -36,8 +36,10 @@ class RowUse {
   Extent groups_;
   Table groupIds_;
   HostEntries byId_;  // one row for each group; its ids are rows of the batch
-  // On a GPU one popular id would keep a single lane busy, so groups are summed in two stages.
+  // On a GPU one popular id would keep a single lane busy, so from the first batch that has one,
+  // groups are summed in two stages.
   int runLength_ = 0;
+  Extent stages_ = Extent::kNone;
   Extent runs_ = Extent::kNone;
   Table runStarts_ = Table::kNone;
   Table firstRuns_ = Table::kNone;

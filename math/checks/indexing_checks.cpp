@@ -37,7 +37,7 @@ void checkGroupedScatter(Trial& t) {
   std::vector<int> rowIds(t.rows);
   for (int r = 0; r < t.rows; ++r) rowIds[r] = 2 * r + 1;
   const Array &source = t.table(starts.back(), t.columns), &table = t.table(2 * t.rows, t.columns);
-  t.launch(kernels::sumEntries, t.input(t.columns), addTo(table), source, t.ints(starts), {}, {},
+  t.launch(kernels::scatterSums, t.input(t.columns), addTo(table), source, t.ints(starts), {}, {},
            t.ints(rowIds));
   t.expect(table, [&](int r, int c) {
     if (r % 2 == 0) return table(r, c);

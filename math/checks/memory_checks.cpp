@@ -35,13 +35,13 @@ void checkReplay(Device& device) {
     int32_t count;
     float values[kCapacity];
   };
-  const auto feed = device.allocate(sizeof(Staged));
+  const auto feed = device.allocate(kWindowSize * sizeof(Staged));
   const auto sums = Matrix::create(device, kCapacity, 1);
   View target = sums->view();
   target.live = {feed.get(), 0};
   Recorder recorder;
   recorder.copy(addTo(target), {feed.get(), 1, kCapacity, 1, 1, target.live});
-  const auto program = device.compile(recorder.finish(), {feed.get(), sizeof(Staged)});
+  const auto program = device.compile(recorder.finish(), {feed.get(), sizeof(Staged), kWindowSize});
 
   const std::unique_ptr<Staging> areas[] = {device.allocateStaging(kWindowSize * sizeof(Staged)),
                                             device.allocateStaging(kWindowSize * sizeof(Staged))};
@@ -58,7 +58,9 @@ void checkReplay(Device& device) {
       std::memcpy(memory + i * sizeof staged, &staged, sizeof staged);
     }
     area.send(kWindowSize * sizeof(Staged));
-    for (int i = 0; i < kWindowSize; ++i) program->run(&area, i * sizeof(Staged));
+    const int cut = 1 + window % kWindowSize;
+    program->run(&area, 0, cut);
+    if (cut < kWindowSize) program->run(&area, cut, kWindowSize - cut);
   }
   if (!std::ranges::equal(sums->hostRows(0, kCapacity), wanted)) {
     throw Error("a replayed program did not read each run's own feed");

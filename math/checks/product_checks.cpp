@@ -43,8 +43,9 @@ void checkEpilogue(Trial& t, bool relu) {
   });
 }
 
-// `density` multiplies the entries; a library takes only the larger products.
-void checkSparse(Trial& t, bool weighted, int density) {
+// `density` multiplies the entries.
+void checkSparse(Trial& t, bool weighted, int density, bool byLibrary = false) {
+  if (byLibrary) t.preferSparseLibrary();
   const int tableRows = 11 + 40 * density;
   const Array& c = t.output(t.columns);
   std::vector<int> starts = t.spanStarts(t.rows);
@@ -75,8 +76,8 @@ void addProductChecks(Checks& checks) {
   addCheck(checks, "sparseProductNoEntries", [](Trial& t) { checkSparse(t, false, 0); });
   addCheck(checks, "sparseProductBinary", [](Trial& t) { checkSparse(t, false, 1); });
   addCheck(checks, "sparseProductWeighted", [](Trial& t) { checkSparse(t, true, 1); });
-  addCheck(checks, "sparseProductLongBinary", [](Trial& t) { checkSparse(t, false, 60); });
-  addCheck(checks, "sparseProductLongWeighted", [](Trial& t) { checkSparse(t, true, 60); });
+  addCheck(checks, "sparseLibraryBinary", [](Trial& t) { checkSparse(t, false, 3, true); });
+  addCheck(checks, "sparseLibraryWeighted", [](Trial& t) { checkSparse(t, true, 3, true); });
 }
 
 }  // namespace math::checks

@@ -33,6 +33,7 @@ Trial::Trial(Device& device, Form form)
       columns(form.columns),
       adds(form.adds),
       device_(device),
+      replayed_(form.replayed),
       capacity_(form.rows + (form.padded ? 3 : 0)),
       random_(form.rows * 1000 + form.columns) {
   setOrigin("the check");
@@ -42,8 +43,8 @@ Trial::Trial(Device& device, Form form)
 }
 
 Array& Trial::make(int live, int capacity, int width, bool holdsInts, const Formula& value) {
-  // Single columns stay packed, as index tables are.
-  const int margin = width == 1 ? 0 : 1;
+  // Single columns stay packed, as index tables are. Some widths are aligned, as libraries like.
+  const int margin = width == 1 ? 0 : width % 4 == 0 ? 4 : 1;
   Array& array = arrays_.emplace_back();
   array.matrix = Matrix::create(device_, capacity + 2, width + 3 * margin);
   array.view = array.matrix->view().rowRange(1, capacity).columnRange(margin, width);
@@ -120,8 +121,11 @@ void Trial::expectPut(const Array& array, const Formula& wanted) {
 
 void Trial::compare(const Array& array, const Formula& wanted, bool isAssigned) {
   if (!program_) {
-    program_ = device_.compile(finish(), {});
-    program_->run(nullptr, 0);
+    // A back end may compile a program that has a feed into other code than one that runs once.
+    constexpr size_t kFeedBytes = 16;
+    const auto feed = device_.allocate(kFeedBytes);
+    program_ = device_.compile(finish(), replayed_ ? Feed{feed.get(), kFeedBytes} : Feed{});
+    program_->runOnce();
   }
   const View& view = array.view;
   const auto after = array.matrix->hostRows(0, view.rows + 2);
@@ -152,8 +156,9 @@ void addCheck(Checks& checks, const std::string& name, std::function<void(Trial&
       {5, 3, true, false},
       {6, 16, false, true},
       {33, 17, true, true},
+      {21, 64, true, true},
       {1, 1031, false, false},
-      {70, 131, false, true},
+      {70, 131, false, true, true},
   });
   checks.push_back({name, [body = std::move(body)](Device& device) {
                       for (const Trial::Form& form : kForms) {

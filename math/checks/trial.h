@@ -36,6 +36,7 @@ class Trial : public Recorder {
     int columns;
     bool adds;    // to the output, instead of assigning it
     bool padded;  // the rows of a batch are followed by padding
+    bool replayed = false;
   };
 
   Trial(Device& device, Form form);
@@ -70,6 +71,7 @@ class Trial : public Recorder {
   void compare(const Array& array, const Formula& wanted, bool isAssigned);
 
   Device& device_;
+  bool replayed_;
   int capacity_;
   LiveCount live_;
   std::mt19937 random_;

@@ -1,6 +1,5 @@
 #include "math/cpu/cpu_device.h"
 
-#include <cblas.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <limits>
 
 #include "math/cgroup.h"
+#include "math/cpu/blas.h"
 #include "math/cpu/cpu_program.h"
 #include "math/error.h"
 
@@ -76,7 +76,7 @@ class CpuDevice final : public Device {
         traits_{fmt::format("the CPU ({} thread{}, {})", pool.shares(),
                             pool.shares() == 1 ? "" : "s", cpuVectorLevel()),
                 true} {
-    openblas_set_num_threads(1);  // the pool divides each product
+    prepareBlas();
   }
 
   const DeviceTraits& traits() const override { return traits_; }
@@ -123,7 +123,5 @@ class CpuDevice final : public Device {
 std::unique_ptr<Device> openCpuDevice(ThreadPool& pool) {
   return std::make_unique<CpuDevice>(pool);
 }
-
-std::string cpuBlasDescription() { return openblas_get_config(); }
 
 }  // namespace math

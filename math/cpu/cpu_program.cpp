@@ -44,22 +44,38 @@ class FlushDenormals {
   uint64_t saved_;
 };
 
-std::unique_ptr<CpuTask> makeTask(const Operation& operation) {
-  if (const auto* dense = std::get_if<DenseProduct>(&operation.work))
-    return makeProductTask(*dense);
-  return makeKernelTask(operation.asKernelCall());
+std::unique_ptr<CpuTask> makeTask(const Chain& chain) {
+  const auto* dense = std::get_if<DenseProduct>(&chain.front().work);
+  return dense != nullptr ? makeProductTask(*dense) : makeKernelTask(chain);
 }
 
 class CpuProgram final : public Program {
  public:
   CpuProgram(const std::vector<Wave>& waves, Feed feed, ThreadPool& pool)
-      : feedBuffer_(feed.buffer), pool_(pool) {
-    for (const Wave& wave : waves) divide(wave);
+      : feed_(feed), pool_(pool) {
+    for (const Wave& wave : waves) {
+      Tasks tasks;
+      for (const Chain& chain : wave.chains) tasks.push_back(makeTask(chain));
+      while (!tasks.empty()) tasks = addWave(std::move(tasks));
+    }
   }
 
-  void run(Staging* staging, size_t offset) override {
-    const Addresses addresses{feedBuffer_,
-                              staging != nullptr ? staging->acquire() + offset : nullptr};
+  void run(Staging* staging, int first, int count) override {
+    for (int i = first; i < first + count; ++i) {
+      runWaves({feed_.buffer, staging != nullptr ? staging->acquire() + i * feed_.bytes : nullptr});
+    }
+  }
+
+ private:
+  struct Part {
+    CpuTask* task;
+    int index;
+    int count;
+  };
+  using Tasks = std::vector<std::unique_ptr<CpuTask>>;
+  using Shares = std::vector<std::vector<Part>>;
+
+  void runWaves(const Addresses& addresses) const {
     const auto runParts = [&](const std::vector<Part>& parts) {
       const FlushDenormals flush;
       for (const Part& part : parts) part.task->run(addresses, part.index, part.count);
@@ -73,39 +89,33 @@ class CpuProgram final : public Program {
     }
   }
 
- private:
-  struct Part {
-    const CpuTask* task;
-    int index;
-    int count;
-  };
-  using Shares = std::vector<std::vector<Part>>;
-
-  void divide(const Wave& wave) {
-    const size_t first = tasks_.size();
+  // Returns the tasks that must follow these.
+  Tasks addWave(Tasks tasks) {
     double total = 0;
-    for (const Operation& operation : wave.operations) {
-      total += tasks_.emplace_back(makeTask(operation))->nanoseconds();
-    }
+    for (const auto& task : tasks) total += task->nanoseconds();
     const int shareCount = total < 2 * kLeastSharedNanoseconds ? 1 : pool_.shares();
     Shares& shares = waves_.emplace_back(shareCount);
     std::vector<double> load(shareCount);
-    for (size_t i = first; i < tasks_.size(); ++i) {
-      const double time = tasks_[i]->nanoseconds();
+    Tasks following;
+    for (auto& task : tasks) {
+      const double time = task->nanoseconds();
       const int count =
           static_cast<int>(std::clamp<double>(time / kLeastSharedNanoseconds, 1, shareCount));
       for (int index = 0; index < count; ++index) {
         const auto share =
             count == shareCount ? index : std::ranges::min_element(load) - load.begin();
-        shares[share].push_back({tasks_[i].get(), index, count});
+        shares[share].push_back({task.get(), index, count});
         load[share] += time / count;
       }
+      if (auto next = task->divideInto(count)) following.push_back(std::move(next));
+      tasks_.push_back(std::move(task));
     }
+    return following;
   }
 
-  const Buffer* feedBuffer_;
+  Feed feed_;
   ThreadPool& pool_;
-  std::vector<std::unique_ptr<CpuTask>> tasks_;
+  Tasks tasks_;
   std::vector<Shares> waves_;
 };
 

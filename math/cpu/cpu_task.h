@@ -26,21 +26,25 @@ struct Addresses {
   }
 };
 
-// An operation that can be run in independent parts. Padding rows are never touched.
+// A chain that can be run in independent parts. Padding rows are never touched.
 class CpuTask {
  public:
   virtual ~CpuTask() = default;
   // A rough time on one core, for dividing work.
   virtual double nanoseconds() const = 0;
-  virtual void run(const Addresses& addresses, int part, int parts) const = 0;
+  // Says how many parts there will be. It may return a task that must follow them all.
+  virtual std::unique_ptr<CpuTask> divideInto(int /*parts*/) { return nullptr; }
+  virtual void run(const Addresses& addresses, int part, int parts) = 0;
 };
 
-std::unique_ptr<CpuTask> makeKernelTask(const KernelCall& call);
+std::unique_ptr<CpuTask> makeKernelTask(const Chain& chain);
 std::unique_ptr<CpuTask> makeProductTask(const DenseProduct& product);
 
 struct Span {
   int64_t begin;
   int64_t end;
+
+  int size() const { return static_cast<int>(end - begin); }
 };
 
 // Part `part` of [0, count), cut at multiples of `unit`.

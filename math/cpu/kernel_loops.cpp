@@ -31,11 +31,11 @@ namespace narrow {
 }  // namespace narrow
 // clang-format on
 
-template <auto kKernel, class Function = decltype(kKernel)>
+template <bool kOneLane, auto kKernel, class Function = decltype(kKernel)>
 struct Loop;
 
-template <auto kKernel, class... Parameters>
-struct Loop<kKernel, void (*)(Work, Parameters...)> {
+template <bool kOneLane, auto kKernel, class... Parameters>
+struct Loop<kOneLane, kKernel, void (*)(Work, Parameters...)> {
   static void run(const BoundCall& call, const KernelTile& tile) {
     unpack(call, tile, std::index_sequence_for<Parameters...>());
   }
@@ -48,7 +48,10 @@ struct Loop<kKernel, void (*)(Work, Parameters...)> {
 
   FORMULA static void overRows(KernelTile tile, int columns, Parameters... arguments) {
     for (int row = tile.firstRow; row < tile.endRow; ++row) {
-      kKernel(Work{row, tile.firstColumn, tile.endColumn, 1, tile.liveRows, columns}, arguments...);
+      // As constants, a single column's bounds dissolve the loop over columns.
+      kKernel(kOneLane ? Work{row, 0, 1, 1, tile.liveRows, 1}
+                       : Work{row, tile.firstColumn, tile.endColumn, 1, tile.liveRows, columns},
+              arguments...);
     }
   }
 };
@@ -57,7 +60,7 @@ KernelLoop chooseLoop(KernelId kernel, bool scalar) {
   switch (kernel) {
 #define PADDLE_KERNEL_LOOP(name, shape) \
   case KernelId::name:                  \
-    return scalar ? Loop<narrow::name>::run : Loop<wide::name>::run;
+    return scalar ? Loop<true, narrow::name>::run : Loop<false, wide::name>::run;
     PADDLE_KERNELS(PADDLE_KERNEL_LOOP)
 #undef PADDLE_KERNEL_LOOP
   }

@@ -8,47 +8,42 @@ namespace {
 
 constexpr int64_t kCacheLineFloats = 16;
 
-class KernelTask final : public CpuTask {
+class PreparedCall {
  public:
-  explicit KernelTask(const KernelCall& call)
+  explicit PreparedCall(const KernelCall& call)
       : call_(call),
         bound_(bindAddresses(call)),
         shape_(kernelShape(call.kernel)),
         loop_(kernelLoop(call.kernel, bound_.columns == 1 || shape_ == KernelShape::kEntries)) {}
 
+  const View& domain() const { return call_.domain; }
+  bool dividesByColumns() const { return shape_ == KernelShape::kElements; }
+
   // Counts each operand's traffic, as far as the launch can reach it.
-  double nanoseconds() const override {
+  double nanoseconds() const {
     constexpr double kPerRow = 4;
     constexpr double kPerElement = 0.12;
     constexpr double kPerEntry = 2;
     constexpr int64_t kMostRowsReadForOne = 32;
-    const View& domain = call_.domain;
+    const int64_t rows = domain().rows;
     if (shape_ == KernelShape::kEntries) {
-      return kPerEntry * static_cast<double>(domain.rows * domain.columns);
+      return kPerEntry * static_cast<double>(rows * domain().columns);
     }
     int64_t elements = 0;
-    for (const auto& [view, access] : call_.operands) {
-      elements += std::min(view.rows, domain.rows * kMostRowsReadForOne) * view.columns;
+    for (const Operand& operand : call_.operands) {
+      elements += std::min(operand.view.rows, rows * kMostRowsReadForOne) * operand.view.columns;
     }
-    return kPerRow * static_cast<double>(domain.rows) + kPerElement * static_cast<double>(elements);
+    return kPerRow * static_cast<double>(rows) + kPerElement * static_cast<double>(elements);
   }
 
-  void run(const Addresses& addresses, int part, int parts) const override {
+  void run(const Addresses& addresses, Span rows, Span columns, int64_t live) const {
+    if (columns.size() == 0) return;
     BoundCall bound = bound_;
     for (size_t i = 0; i < call_.operands.size(); ++i) {
       const View& view = call_.operands[i].view;
       if (view.buffer != addresses.feedBuffer) continue;
       bound.operands[i].data = addresses.of<float>(view.buffer, view.offset);
     }
-    const int64_t live = addresses.liveRows(call_.domain);
-    Span rows{0, live};
-    Span columns{0, bound.columns};
-    if (live < parts && shape_ == KernelShape::kElements) {
-      columns = partOf(bound.columns, part, parts, kCacheLineFloats);
-    } else {
-      rows = partOf(live, part, parts, 1);
-    }
-    if (columns.begin == columns.end) return;
     loop_(bound,
           {static_cast<int>(rows.begin), static_cast<int>(rows.end),
            static_cast<int>(columns.begin), static_cast<int>(columns.end), static_cast<int>(live)});
@@ -61,10 +56,51 @@ class KernelTask final : public CpuTask {
   KernelLoop loop_;
 };
 
+// Takes a few rows at a time through the whole chain, so that they stay in the nearest cache.
+class KernelTask final : public CpuTask {
+ public:
+  explicit KernelTask(const Chain& chain) {
+    constexpr int64_t kTileFloats = 16384;
+    constexpr int64_t kLeastTileRows = 8;
+    int64_t columns = 0;
+    for (const Operation& operation : chain) {
+      columns += calls_.emplace_back(operation.asKernelCall()).domain().columns;
+    }
+    tileRows_ = chain.size() > 1 ? std::max(kLeastTileRows, kTileFloats / columns) : INT32_MAX;
+  }
+
+  double nanoseconds() const override {
+    double total = 0;
+    for (const PreparedCall& call : calls_) total += call.nanoseconds();
+    return total;
+  }
+
+  void run(const Addresses& addresses, int part, int parts) override {
+    const PreparedCall& head = calls_.front();
+    const int64_t live = addresses.liveRows(head.domain());
+    if (live < parts && calls_.size() == 1 && head.dividesByColumns()) {
+      head.run(addresses, {0, live}, partOf(head.domain().columns, part, parts, kCacheLineFloats),
+               live);
+      return;
+    }
+    const Span rows = partOf(live, part, parts, 1);
+    for (int64_t first = rows.begin; first < rows.end; first += tileRows_) {
+      const Span tile{first, std::min(rows.end, first + tileRows_)};
+      for (const PreparedCall& call : calls_) {
+        call.run(addresses, tile, {0, call.domain().columns}, live);
+      }
+    }
+  }
+
+ private:
+  std::vector<PreparedCall> calls_;
+  int64_t tileRows_;
+};
+
 }  // namespace
 
-std::unique_ptr<CpuTask> makeKernelTask(const KernelCall& call) {
-  return std::make_unique<KernelTask>(call);
+std::unique_ptr<CpuTask> makeKernelTask(const Chain& chain) {
+  return std::make_unique<KernelTask>(chain);
 }
 
 }  // namespace math

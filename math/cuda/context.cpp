@@ -1,7 +1,6 @@
 #include "math/cuda/context.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "math/cuda/launch.h"
 #include "math/error.h"
@@ -44,6 +43,13 @@ Context::Context(int index, Precision precision) : index_(index), precision_(pre
     check(cudaStreamCreateWithFlags(Into(*stream), cudaStreamNonBlocking), "creating a stream");
   }
   check(canStartEarly(startsKernelsEarly_), "loading the kernels");
+  int major = 0;
+  int minor = 0;
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, index),
+        "describing the GPU");
+  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, index),
+        "describing the GPU");
+  compiler_ = RuntimeCompiler::find(10 * major + minor);
   // Graphs have had such dependencies since 12.3.
   constexpr int kFirstRelease = 12030;
   int runtime = 0;
@@ -51,7 +57,6 @@ Context::Context(int index, Precision precision) : index_(index), precision_(pre
   check(cudaRuntimeGetVersion(&runtime), "reading the runtime's version");
   check(cudaDriverGetVersion(&driver), "reading the driver's version");
   startsKernelsEarly_ &= std::min(runtime, driver) >= kFirstRelease;
-  if (getenv("X_NO_EARLY")) startsKernelsEarly_ = false;  // EXPERIMENT
 }
 
 void Context::makeCurrent() const { check(cudaSetDevice(index_), "selecting the GPU"); }

@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "math/cuda/runtime_compiler.h"
 #include "math/device.h"
 #include "math/owned_handle.h"
 
@@ -45,6 +46,8 @@ class Context {
   bool startsKernelsEarly() const { return startsKernelsEarly_; }
   cudaStream_t stream() const { return stream_.get(); }
   cudaStream_t uploadStream() const { return uploadStream_.get(); }
+  // Null without NVRTC.
+  RuntimeCompiler* compiler() const { return compiler_.get(); }
   cublasLtHandle_t blas();
   cusparseHandle_t sparse();
 
@@ -55,6 +58,7 @@ class Context {
   int index_;
   Precision precision_;
   bool startsKernelsEarly_ = false;
+  std::unique_ptr<RuntimeCompiler> compiler_;
   Stream stream_;
   Stream uploadStream_;
   Owned<cublasLtHandle_t, cublasLtDestroy> blas_;

@@ -20,7 +20,9 @@ class CudaDevice final : public Device {
  public:
   CudaDevice(int index, Precision precision)
       : context_(index, precision),
-        traits_{fmt::format("{} (CUDA device {})", propertiesOf(index).name, index), false} {}
+        traits_{fmt::format("{} (CUDA device {}{})", propertiesOf(index).name, index,
+                            context_.compiler() != nullptr ? "" : "; it is faster with NVRTC"),
+                false} {}
 
   const DeviceTraits& traits() const override { return traits_; }
 

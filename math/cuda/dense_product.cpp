@@ -21,10 +21,6 @@ cublasComputeType_t computeType(Precision precision) {
   return CUBLAS_COMPUTE_32F;
 }
 
-float* elementsOf(const View& view) {
-  return static_cast<float*>(addressOf(view.buffer, view.offset));
-}
-
 // Taken from the offset, since buffers themselves start on such a boundary.
 uint32_t alignmentOf(const View& view) {
   constexpr int64_t kLargest = 256;
@@ -49,7 +45,7 @@ class DenseProductNode final : public Node {
     if (!epilogue.bias) return;
     set(CUBLASLT_MATMUL_DESC_EPILOGUE,
         epilogue.relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS);
-    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, elementsOf(epilogue.bias));
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, addressOf(epilogue.bias.buffer, epilogue.bias.offset));
   }
 
   // The library's first suggestion is taken untimed, so that every run rounds alike.
@@ -78,15 +74,16 @@ class DenseProductNode final : public Node {
     return choice_.state;
   }
 
-  void enqueue(bool /*startsEarly*/) const override {
+  void enqueue(const Placement& placement) const override {
     const float one = 1;
     const float kept = product_.c.access == Access::kAdd ? 1 : 0;
-    float* c = elementsOf(product_.c.view);
-    check(cublasLtMatmul(context_.blas(), matmul_.get(), &one, elementsOf(product_.b), left_.get(),
-                         elementsOf(product_.a), right_.get(), &kept, c, result_.get(), c,
-                         result_.get(), &choice_.algo, workspace_ ? workspace_->handle() : nullptr,
-                         choice_.workspaceSize, context_.stream()),
-          description_);
+    float* c = placement.of(product_.c.view);
+    check(
+        cublasLtMatmul(context_.blas(), matmul_.get(), &one, placement.of(product_.b), left_.get(),
+                       placement.of(product_.a), right_.get(), &kept, c, result_.get(), c,
+                       result_.get(), &choice_.algo, workspace_ ? workspace_->handle() : nullptr,
+                       choice_.workspaceSize, context_.stream()),
+        description_);
   }
 
  private:

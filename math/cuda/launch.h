@@ -4,34 +4,32 @@
 
 #include <cstdint>
 
+#include "math/cuda/division.h"
 #include "math/kernels/bound_call.h"
 
 // The entry points of kernels.cu. Each returns the status of its launch.
 namespace math::cuda {
 
-inline constexpr int kBlockThreads = 128;
+inline constexpr int kMostChainsInGroup = 63;
 
-// A kernel call with its division into teams. A team of 2^laneShift threads takes one chunk of
-// one row.
-struct DividedCall {
+struct InterpretedCall {
   BoundCall call;
-  int laneShift;
-  int chunkColumns;
-  int chunksPerRow;
+  Division division;
+  uint32_t feedOperands;  // a bit for each operand that lies in the feed
+  bool liveRowsAreFed;
 };
 
-// Independent calls that share one launch. Call i has the blocks from ends[i - 1] to ends[i] - 1.
-struct CallGroup {
-  static constexpr int kMostCalls = 64;
-
-  const DividedCall* calls;  // on the device
+// Independent chains that share one launch of the general kernel, which reads their calls.
+struct ChainGroup {
+  const InterpretedCall* calls;  // on the device
+  int64_t feedShift;             // elements from the first feed to this run's
   int count;
-  uint32_t ends[kMostCalls];
+  ChainStart starts[kMostChainsInGroup + 1];
 };
 
 // With `startsEarly` it may be scheduled while the kernels before it run, and waits for them
 // itself.
-cudaError_t launchGroup(const CallGroup& group, bool startsEarly, cudaStream_t stream);
+cudaError_t launchGroup(const ChainGroup& group, bool startsEarly, cudaStream_t stream);
 // Whether this build's code for the current device has that wait.
 cudaError_t canStartEarly(bool& answer);
 

@@ -1,8 +1,9 @@
-#include <cstdlib>
 #include <optional>
 
+#include "math/cuda/capture.h"
 #include "math/cuda/launch.h"
 #include "math/cuda/nodes.h"
+#include "math/error.h"
 
 namespace math::cuda {
 namespace {
@@ -13,11 +14,6 @@ constexpr cusparseSpMMAlg_t kAlgorithm = CUSPARSE_SPMM_CSR_ALG3;
 constexpr cusparseOperation_t kPlain = CUSPARSE_OPERATION_NON_TRANSPOSE;
 
 using DenseMatrix = Owned<cusparseDnMatDescr_t, cusparseDestroyDnMat>;
-
-template <class Element>
-Element* elementsOf(const View& view) {
-  return static_cast<Element*>(addressOf(view.buffer, view.offset));
-}
 
 // A graph freezes the number of entries, so the rows are first padded out to their capacity.
 class SparseProductNode final : public Node {
@@ -44,15 +40,17 @@ class SparseProductNode final : public Node {
     workspace_.emplace(bytes);
   }
 
-  void enqueue(bool /*startsEarly*/) const override {
+  void enqueue(const Placement& placement) const override {
     const SparseView& a = product_.a;
     check(launchCsrPadding(
-              {elementsOf<int>(product_.c.view.liveCount()), elementsOf<int>(a.starts),
-               elementsOf<int>(a.indices), elementsOf<float>(a.values), static_cast<int>(a.rows()),
-               static_cast<int>(a.entryCapacity), static_cast<int*>(starts_.handle()),
-               static_cast<int*>(indices_.handle()), static_cast<float*>(values_.handle())},
+              {placement.of<int>(product_.c.view.liveCount()), placement.of<int>(a.starts),
+               placement.of<int>(a.indices), placement.of<float>(a.values),
+               static_cast<int>(a.rows()), static_cast<int>(a.entryCapacity),
+               static_cast<int*>(starts_.handle()), static_cast<int*>(indices_.handle()),
+               static_cast<float*>(values_.handle())},
               context_.stream()),
           description_);
+    check(cusparseDnMatSetValues(b_.get(), placement.of(product_.b)), description_);
     check(cusparseSpMM(context_.sparse(), kPlain, kPlain, &kOne, a_.get(), b_.get(), &kept_,
                        c_.get(), CUDA_R_32F, kAlgorithm, workspace_->handle()),
           description_);
@@ -64,7 +62,7 @@ class SparseProductNode final : public Node {
   DenseMatrix describe(const View& view) const {
     DenseMatrix matrix;
     check(cusparseCreateDnMat(Into(matrix), view.rows, view.columns, view.stride,
-                              elementsOf<float>(view), CUDA_R_32F, CUSPARSE_ORDER_ROW),
+                              addressOf(view.buffer, view.offset), CUDA_R_32F, CUSPARSE_ORDER_ROW),
           description_);
     return matrix;
   }
@@ -79,22 +77,36 @@ class SparseProductNode final : public Node {
   std::optional<DeviceBuffer> workspace_;
 };
 
+// It reads four floats at a time without checking, and indexes in 32 bits.
+bool suitsLibrary(const View& view) {
+  return view.offset % 4 == 0 && view.stride % 4 == 0 && view.rows * view.stride <= INT32_MAX;
+}
+
 bool suitsLibrary(const SparseProduct& product) {
   const SparseView& a = product.a;
-  // It refuses more entries than cells, which repeats allow, and indexes in 32 bits.
-  if (!a.indices || a.entryCapacity > a.rows() * product.b.rows ||
-      product.b.rows * product.b.stride > INT32_MAX) {
+  // It refuses more entries than cells, which repeats allow.
+  return a.indices && a.entryCapacity <= a.rows() * product.b.rows && suitsLibrary(product.b) &&
+         suitsLibrary(product.c.view);
+}
+
+// For some shapes it waits for the device, which a graph cannot do.
+bool canBeCaptured(Context& context, const Node& node) {
+  Capture trial(context.stream());
+  try {
+    node.enqueue({});
+    trial.finish();
+    return true;
+  } catch (const MachineError&) {
     return false;
   }
-  if (getenv("X_SPARSE")) return atoi(getenv("X_SPARSE"));  // EXPERIMENT
-  return product.b.columns > 1 && a.entryCapacity >= 64 * a.rows();
 }
 
 }  // namespace
 
 std::unique_ptr<Node> makeSparseProduct(Context& context, const Operation& operation) {
   if (!suitsLibrary(std::get<SparseProduct>(operation.work))) return nullptr;
-  return std::make_unique<SparseProductNode>(context, operation);
+  auto node = std::make_unique<SparseProductNode>(context, operation);
+  return canBeCaptured(context, *node) ? std::move(node) : nullptr;
 }
 
 }  // namespace math::cuda

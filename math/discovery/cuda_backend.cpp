@@ -74,6 +74,7 @@ class CudaBackend final : public Backend {
         {"cuBLAS", describe(libraries().blas)},
         {"cuBLASLt", describe(libraries().blasLt)},
         {"cuSPARSE", describe(libraries().sparse)},
+        {"NVRTC", describe(libraries().compiler) + " (optional; it makes steps faster)"},
         {"cuDNN", describe(loadCudnn(*build_, request_.cudaDir, request_.cudnnDir)) + " (unused)"}};
     int index = 0;
     for (const auto& card : driver.cards) {

@@ -67,6 +67,7 @@ struct LibraryFacts {
 struct CudaLibraries {
   LibraryFacts runtime, blasLt, blas, sparse;
   std::string requestedFolder;  // --cuda_dir
+  LibraryFacts compiler = {};   // NVRTC, which is optional
 };
 
 // What came of creating a context on a card.

@@ -17,6 +17,7 @@ namespace {
 // libcudnn.so itself only forwards to these, and aborts the process if they are missing.
 constexpr std::array kCudnnSonames = {"libcudnn_graph.so.9", "libcudnn_ops_infer.so.8"};
 constexpr const char* kRuntimeVersionFunction = "cudaRuntimeGetVersion";
+constexpr const char* kCompilerVersionFunction = "nvrtcVersion";
 
 std::vector<Version> capabilities(const std::vector<int>& architectures) {
   std::vector<Version> versions;
@@ -30,6 +31,10 @@ Version queryVersion(const SharedLibrary& library, const char* function) {
     int packed = 0;
     library.call(function, &packed);
     return Version::ofRelease(packed);
+  }
+  if (function == std::string_view(kCompilerVersionFunction)) {
+    library.call(function, &version.major, &version.minor);
+    return version;
   }
   int property = 0;  // libraryPropertyType counts MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL
   for (int* part : {&version.major, &version.minor, &version.patch}) {
@@ -112,6 +117,13 @@ CudaLibraries loadCudaLibraries(const CudaBuild& build, const std::string& cudaD
   const auto linker = findFile(folders, fmt::format("libnvJitLink.so.{}", major));
   if (!linker.empty()) SharedLibrary{linker};
   libraries.sparse = load(sparse, "cusparseGetProperty", folders, askSystem);
+  libraries.compiler =
+      load(fmt::format("libnvrtc.so.{}", major), kCompilerVersionFunction, folders, askSystem);
+  // NVRTC loads this by name alone, and in a wheel would not find it.
+  const Version& compiler = libraries.compiler.version;
+  const auto builtIns =
+      findFile(folders, fmt::format("libnvrtc-builtins.so.{}.{}", compiler.major, compiler.minor));
+  if (!builtIns.empty()) SharedLibrary{builtIns};
   return libraries;
 }
 

@@ -170,7 +170,7 @@ std::optional<Problem> diagnoseDriverRelease(const CudaBuild& build, Version dri
 }
 
 std::optional<Problem> diagnoseLibraries(const CudaBuild& build, const CudaLibraries& libraries) {
-  const auto& [runtime, blasLt, blas, sparse, requestedFolder] = libraries;
+  const auto& [runtime, blasLt, blas, sparse, requestedFolder, compiler] = libraries;
   for (const auto* library : {&runtime, &blasLt, &blas, &sparse}) {
     if (auto problem = diagnoseLoading(build, *library, requestedFolder)) return problem;
   }

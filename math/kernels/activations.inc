@@ -2,7 +2,7 @@
 //   nameForward    u = value(z), where z = x + bias. `zKept` receives z if it is present.
 //   nameBackward   g = gradient(g, u, z) in place. Only abs and square read z.
 #define ACTIVATION(name, value, gradient)                                                      \
-  KERNEL name##Forward(Work w, Out y, Out zKept, In x, In bias) {                              \
+  KERNEL name##Forward(Work w, Out y, Out zKept, In x, InAny bias) {                           \
     EACH_COLUMN(c) {                                                                           \
       const Real z = present(bias) ? load(x, w.row, c) + load(bias, 0, c) : load(x, w.row, c); \
       if (present(zKept)) store(zKept, w.row, c, z);                                           \
@@ -41,7 +41,7 @@ ACTIVATION(reciprocal, 1.0f / z, -g * u * u)
 // clang-format on
 #undef ACTIVATION
 
-KERNEL softmaxForward(Work w, Out y, Out zKept, In x, In bias) {
+KERNEL softmaxForward(Work w, Out y, Out zKept, In x, InAny bias) {
   Real highest = -INFINITY;
   EACH_COLUMN(c) {
     const Real z = present(bias) ? load(x, w.row, c) + load(bias, 0, c) : load(x, w.row, c);

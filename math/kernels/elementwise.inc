@@ -26,7 +26,7 @@ KERNEL dropOut(Work w, Out y, In x, Ids clock, int salt, float rate) {
 }
 
 // Copies the bits of x, packed, into the row of `results` that the clock names.
-KERNEL keepResult(Work w, Out results, In x, Ids clock) {
+KERNEL keepResult(Work w, OutAny results, In x, Ids clock) {
   const int slot = idAt(clock, 0, kClockResultSlot);
   EACH_COLUMN(c) { store(fromColumn(results, w.row * w.columns), slot, c, load(x, w.row, c)); }
 }

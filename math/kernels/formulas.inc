@@ -10,4 +10,6 @@ FORMULA Real atLeast(Real x, Real low) { return choose(x < low, low, x); }
 FORMULA Real atMost(Real x, Real high) { return choose(x > high, high, x); }
 FORMULA Real clampTo(Real x, float low, float high) { return atMost(atLeast(x, low), high); }
 
+FORMULA Real inverseSqrtOf(Real x) { return 1.0f / sqrtOf(x); }
+
 FORMULA Real oneIfAbove(Real x, float threshold) { return choose(x > threshold, 1.0f, 0.0f); }

@@ -11,6 +11,7 @@
 #define KERNEL FORMULA void
 #define MAYBE_UNUSED [[maybe_unused]]
 #define PREFETCHES true
+#define OVERLAPPED  // marks a loop whose loads a GPU should start several rounds ahead
 
 namespace math::dialect {
 
@@ -22,15 +23,17 @@ FORMULA float asFloat(int bits) { return std::bit_cast<float>(bits); }
 FORMULA float sumLanes(Work, float x) { return x; }
 FORMULA float maxLanes(Work, float x) { return x; }
 
-FORMULA void prefetchRow(Floats m, int row, int columns) {
+// A line that will be written is fetched as this core's own, which saves asking for it twice.
+FORMULA void prefetchRow(Floats m, int row, int columns, bool toWrite) {
   constexpr int kLineFloats = 16;
   constexpr int kMostFloats = 256;  // the hardware follows a longer row by itself
   const float* start = m.data + Offset{row < 0 ? 0 : row} * m.stride;
-  __builtin_prefetch(start);
   const int end = columns < kMostFloats ? columns : kMostFloats;
-  for (int column = kLineFloats; column < end; column += kLineFloats) {
-    __builtin_prefetch(start + column);
-  }
+  int column = 0;
+  do {
+    toWrite ? __builtin_prefetch(start + column, 1) : __builtin_prefetch(start + column, 0);
+    column += kLineFloats;
+  } while (column < end);
 }
 
 #include "math/kernels/access.inc"

@@ -23,7 +23,7 @@ template <class... Parameters>
 struct Kernel<void(dialect::Work, Parameters...)> {
   KernelId id;
 
-  // The parameter types as OpenCL C spells them.
+  // See parameterTypes.
   static constexpr std::array<std::string_view, sizeof...(Parameters)> kParameterTypes = {
       (std::is_base_of_v<dialect::Floats, Parameters> ? "Floats"
        : std::is_base_of_v<dialect::Ints, Parameters> ? "Ints"

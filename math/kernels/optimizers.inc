@@ -2,7 +2,7 @@
 
 // Reports how many steps have passed since each row's stamp, and stamps it with this step.
 // Unsigned arithmetic keeps the differences right when the step number wraps.
-KERNEL countElapsed(Work w, IdsOut elapsed, IdsOut stamps, Ids rowIds, Ids clock) {
+KERNEL countElapsed(Work w, IdsOut elapsed, IdsOutAny stamps, Ids rowIds, Ids clock) {
   const int row = idOr(rowIds, w.row, w.row);
   const int now = idAt(clock, 0, kClockStep);
   const int then = idAt(stamps, row, 0);
@@ -11,95 +11,88 @@ KERNEL countElapsed(Work w, IdsOut elapsed, IdsOut stamps, Ids rowIds, Ids clock
   putId(w, stamps, row, 0, now);
 }
 
-// Where an element's state is, and the constants of its step.
+// The constants of a row's step.
 typedef struct {  // NOLINT(modernize-use-using): also OpenCL C
-  Floats velocity, first, second, scale;
-  int row;
   int missed;     // steps since this row's previous one
   int isFirst;    // it has had none
   float decayed;  // rho to the power of `missed`
   float rate, momentum, l2, rho, rho2, epsilon;
 } Update;
 
-// v = momentum * v - rate * r * (g + l2 * x); x + v is the new value.
-FORMULA Real scaledStep(Update u, Column c, Real x, Real g, Real r) {
-  Real v = -u.rate * r * (g + u.l2 * x);
-  if (present(u.velocity)) {
-    v = v + u.momentum * load(u.velocity, u.row, c);
-    store(u.velocity, u.row, c, v);
-  }
-  if (present(u.scale)) store(u.scale, u.row, c, r);
-  return x + v;
+// A value with its state. Absent state is 0.
+typedef struct {  // NOLINT(modernize-use-using): also OpenCL C
+  Real x, velocity, first, second, scale;
+} Element;
+
+// Each rule gives an element after a step with gradient g. Most end in this one.
+FORMULA Element scaledStep(Update u, Element e, Real g, Real scale) {
+  e.scale = scale;
+  e.velocity = u.momentum * e.velocity - u.rate * scale * (g + u.l2 * e.x);
+  e.x = e.x + e.velocity;
+  return e;
 }
 
-// state = keep * state + fresh * x
-FORMULA Real blendInto(Floats state, int row, Column c, float keep, float fresh, Real x) {
-  const Real blended = keep * load(state, row, c) + fresh * x;
-  store(state, row, c, blended);
-  return blended;
+FORMULA Real meanSquare(Update u, Element e, Real g) {
+  return u.decayed * e.first + (u.isFirst ? 1.0f : 1.0f - u.rho) * (g * g);
 }
 
-FORMULA Real meanSquare(Update u, Column c, Real g) {
-  return blendInto(u.first, u.row, c, u.decayed, u.isFirst ? 1.0f : 1.0f - u.rho, g * g);
-}
+FORMULA Real blend(float keep, Real old, Real fresh) { return keep * old + (1.0f - keep) * fresh; }
 
-// Each rule gives the new value of an element x with gradient g.
-FORMULA Real momentumRule(Update u, Column c, Real x, Real g) {
-  return scaledStep(u, c, x, g, 1.0f);
-}
+FORMULA Element momentumRule(Update u, Element e, Real g) { return scaledStep(u, e, g, 1.0f); }
 
 // The row has drifted by its velocity during each step that it missed.
-FORMULA Real sparseMomentumRule(Update u, Column c, Real x, Real g) {
+FORMULA Element sparseMomentumRule(Update u, Element e, Real g) {
   const float drift = u.rho == 1.0f ? (float)u.missed : u.rho * (1.0f - u.decayed) / (1.0f - u.rho);
-  const Real v = load(u.velocity, u.row, c);
-  store(u.velocity, u.row, c, u.decayed * v - u.rate * g);
-  return x + drift * v - u.rate * g;
+  e.x = e.x + drift * e.velocity - u.rate * g;
+  e.velocity = u.decayed * e.velocity - u.rate * g;
+  return e;
 }
 
-FORMULA Real adagradRule(Update u, Column c, Real x, Real g) {
-  const Real squares = blendInto(u.first, u.row, c, 1.0f, 1.0f, g * g);
-  return scaledStep(u, c, x, g, 1.0f / sqrtOf(squares + u.epsilon));
+FORMULA Element adagradRule(Update u, Element e, Real g) {
+  e.first = e.first + g * g;
+  return scaledStep(u, e, g, inverseSqrtOf(e.first + u.epsilon));
 }
 
-FORMULA Real decayedAdagradRule(Update u, Column c, Real x, Real g) {
-  return scaledStep(u, c, x, g, 1.0f / sqrtOf(meanSquare(u, c, g) + u.epsilon));
+FORMULA Element decayedAdagradRule(Update u, Element e, Real g) {
+  e.first = meanSquare(u, e, g);
+  return scaledStep(u, e, g, inverseSqrtOf(e.first + u.epsilon));
 }
 
-// Rounding can take the variance of a constant gradient below 0.
-FORMULA Real rmspropRule(Update u, Column c, Real x, Real g) {
-  const Real mean = blendInto(u.second, u.row, c, u.decayed, 1.0f - u.rho, g);
-  const Real variance = atLeast(meanSquare(u, c, g) - mean * mean, 0.0f);
-  return scaledStep(u, c, x, g, 1.0f / sqrtOf(variance + u.epsilon));
+FORMULA Element rmspropRule(Update u, Element e, Real g) {
+  e.first = meanSquare(u, e, g);
+  e.second = u.decayed * e.second + (1.0f - u.rho) * g;
+  // Rounding can take the variance of a constant gradient below 0.
+  const Real variance = atLeast(e.first - e.second * e.second, 0.0f);
+  return scaledStep(u, e, g, inverseSqrtOf(variance + u.epsilon));
 }
 
-FORMULA Real adadeltaRule(Update u, Column c, Real x, Real g) {
-  const Real squares = blendInto(u.first, u.row, c, u.rho, 1.0f - u.rho, g * g);
-  const Real r = sqrtOf((load(u.second, u.row, c) + u.epsilon) / (squares + u.epsilon));
-  blendInto(u.second, u.row, c, u.rho, 1.0f - u.rho, (r * g) * (r * g));
-  return scaledStep(u, c, x, g, r);
+FORMULA Element adadeltaRule(Update u, Element e, Real g) {
+  e.first = blend(u.rho, e.first, g * g);
+  const Real scale = sqrtOf((e.second + u.epsilon) / (e.first + u.epsilon));
+  e.second = blend(u.rho, e.second, (scale * g) * (scale * g));
+  return scaledStep(u, e, g, scale);
 }
 
-FORMULA Real adamRule(Update u, Column c, Real x, Real gradient) {
-  const Real g = gradient + u.l2 * x;
-  const Real mean = blendInto(u.first, u.row, c, u.rho, 1.0f - u.rho, g);
-  const Real squares = blendInto(u.second, u.row, c, u.rho2, 1.0f - u.rho2, g * g);
-  return x - u.rate * mean / (sqrtOf(squares) + u.epsilon);
+FORMULA Element adamRule(Update u, Element e, Real gradient) {
+  const Real g = gradient + u.l2 * e.x;
+  e.first = blend(u.rho, e.first, g);
+  e.second = blend(u.rho2, e.second, g * g);
+  e.x = e.x - u.rate * e.first / (sqrtOf(e.second) + u.epsilon);
+  return e;
 }
 
-FORMULA Real adamaxRule(Update u, Column c, Real x, Real gradient) {
-  const Real g = gradient + u.l2 * x;
-  const Real mean = blendInto(u.first, u.row, c, u.rho, 1.0f - u.rho, g);
-  const Real peak = atLeast(absOf(g), u.rho2 * load(u.second, u.row, c));
-  store(u.second, u.row, c, peak);
-  return choose(peak == 0.0f, x, x - u.rate * mean / peak);
+FORMULA Element adamaxRule(Update u, Element e, Real gradient) {
+  const Real g = gradient + u.l2 * e.x;
+  e.first = blend(u.rho, e.first, g);
+  e.second = atLeast(absOf(g), u.rho2 * e.second);
+  e.x = choose(e.second == 0.0f, e.x, e.x - u.rate * e.first / e.second);
+  return e;
 }
 
-FORMULA void prefetchUpdate(Work w, Floats value, Ints rowIds) {
-  const int ahead = w.row + lookAhead(w);
-  // A table's state lies beside its values, so this fetches both.
-  if (PREFETCHES && present(rowIds) && ahead < w.rows) {
-    prefetchRow(value, idAt(rowIds, ahead, 0), value.stride);
-  }
+FORMULA Real loadIf(bool isThere, Floats m, int row, Column c) {
+  Real x = 0.0f;
+  if (isThere) x = load(m, row, c);
+  return x;
 }
 
 // Takes a summed gradient and leaves zero. Most of a large table's is zero already.
@@ -118,53 +111,60 @@ FORMULA Real maskAndClip(Real g, Floats mask, int row, Column c, float clip) {
 // `starts`, and otherwise the launch's row of `gradient`. `elapsed` is present if the rule catches
 // up on missed steps. The rate is the clock's times `rateFactor`, and after the first step also
 // times `laterFactor`.
-#define UPDATE_KERNEL(name)                                                                        \
-  KERNEL name##Step(Work w, Out value, Out velocity, Out first, Out second, Out scale,             \
-                    Out gradient, Ids starts, Ids indices, In weights, Ids rowIds, In mask,        \
-                    Ids elapsed, Ids clock, float rateFactor, float laterFactor, float momentum,   \
-                    float l2, float clip, float rho, float rho2, float epsilon) {                  \
-    prefetchUpdate(w, value, rowIds);                                                              \
-    const int isFirstStep = idAt(clock, 0, kClockStep) == 1;                                       \
-    const int missed = present(elapsed) ? idAt(elapsed, w.row, kElapsedSteps) : 1;                 \
-    const Update u = {                                                                             \
-        velocity,                                                                                  \
-        first,                                                                                     \
-        second,                                                                                    \
-        scale,                                                                                     \
-        idOr(rowIds, w.row, w.row),                                                                \
-        missed,                                                                                    \
-        present(elapsed) ? idAt(elapsed, w.row, kElapsedIsFirst) : isFirstStep,                    \
-        missed == 1 ? rho : pow(rho, (float)missed),                                               \
-        asFloat(idAt(clock, 0, kClockStepRate)) * rateFactor * (isFirstStep ? 1.0f : laterFactor), \
-        momentum,                                                                                  \
-        l2,                                                                                        \
-        rho,                                                                                       \
-        rho2,                                                                                      \
-        epsilon};                                                                                  \
-    const int begin = idOr(starts, w.row, 0);                                                      \
-    const int end = idOr(starts, w.row + 1, 0);                                                    \
-    EACH_COLUMN(c) {                                                                               \
-      const Real x = load(value, u.row, c);                                                        \
-      const Real g = present(starts) ? sumOfEntries(gradient, indices, weights, begin, end, c)     \
-                                     : takeGradient(gradient, w.row, c);                           \
-      store(value, u.row, c, name##Rule(u, c, x, maskAndClip(g, mask, u.row, c, clip)));           \
-    }                                                                                              \
+// All of an element is loaded before anything is stored, so that the loads overlap.
+#define UPDATE_KERNEL(name, statistics)                                                         \
+  KERNEL name##Step(Work w, OutAny value, OutAny velocity, OutAny first, OutAny second,         \
+                    OutAny scale, OutAny gradient, Ids starts, Ids indices, InAny weights,      \
+                    Ids rowIds, InAny mask, Ids elapsed, Ids clock, float rateFactor,           \
+                    float laterFactor, float momentum, float l2, float clip, float rho,         \
+                    float rho2, float epsilon) {                                                \
+    prefetchForUpdate(w, value, rowIds);                                                        \
+    if (present(starts)) prefetchEntries(w, gradient, starts, indices);                         \
+    const int row = idOr(rowIds, w.row, w.row);                                                 \
+    const int begin = idOr(starts, w.row, 0);                                                   \
+    const int end = idOr(starts, w.row + 1, 0);                                                 \
+    const int isFirstStep = idAt(clock, 0, kClockStep) == 1;                                    \
+    const float rate = asFloat(idAt(clock, 0, kClockStepRate)) * rateFactor;                    \
+    const int missed = present(elapsed) ? idAt(elapsed, w.row, kElapsedSteps) : 1;              \
+    const int isFirst = present(elapsed) ? idAt(elapsed, w.row, kElapsedIsFirst) : isFirstStep; \
+    const Update u = {missed,                                                                   \
+                      isFirst,                                                                  \
+                      missed == 1 ? rho : pow(rho, (float)missed),                              \
+                      isFirstStep ? rate : rate * laterFactor,                                  \
+                      momentum,                                                                 \
+                      l2,                                                                       \
+                      rho,                                                                      \
+                      rho2,                                                                     \
+                      epsilon};                                                                 \
+    EACH_COLUMN(c) {                                                                            \
+      const Element before = {load(value, row, c), loadIf(present(velocity), velocity, row, c), \
+                              loadIf((statistics) > 0, first, row, c),                          \
+                              loadIf((statistics) > 1, second, row, c), 1.0f};                  \
+      const Real g = present(starts) ? sumOfEntries(gradient, indices, weights, begin, end, c)  \
+                                     : takeGradient(gradient, w.row, c);                        \
+      const Element after = name##Rule(u, before, maskAndClip(g, mask, row, c, clip));          \
+      store(value, row, c, after.x);                                                            \
+      if (present(velocity)) store(velocity, row, c, after.velocity);                           \
+      if ((statistics) > 0) store(first, row, c, after.first);                                  \
+      if ((statistics) > 1) store(second, row, c, after.second);                                \
+      if (present(scale)) store(scale, row, c, after.scale);                                    \
+    }                                                                                           \
   }
 
-UPDATE_KERNEL(momentum)
-UPDATE_KERNEL(sparseMomentum)
-UPDATE_KERNEL(adagrad)
-UPDATE_KERNEL(decayedAdagrad)
-UPDATE_KERNEL(rmsprop)
-UPDATE_KERNEL(adadelta)
-UPDATE_KERNEL(adam)
-UPDATE_KERNEL(adamax)
+UPDATE_KERNEL(momentum, 0)
+UPDATE_KERNEL(sparseMomentum, 0)
+UPDATE_KERNEL(adagrad, 1)
+UPDATE_KERNEL(decayedAdagrad, 1)
+UPDATE_KERNEL(rmsprop, 2)
+UPDATE_KERNEL(adadelta, 2)
+UPDATE_KERNEL(adam, 2)
+UPDATE_KERNEL(adamax, 2)
 #undef UPDATE_KERNEL
 
 // Pays the decay of the elapsed steps (of one, without `elapsed`) all at once:
 //   s = rate * scale * steps;  x = sign(x) * max(|x| - s * l1, 0) / (1 + s * l2)
-KERNEL shrink(Work w, Out value, In scale, Ids rowIds, Ids elapsed, Ids clock, float rateFactor,
-              float l1, float l2) {
+KERNEL shrink(Work w, OutAny value, InAny scale, Ids rowIds, Ids elapsed, Ids clock,
+              float rateFactor, float l1, float l2) {
   const int row = idOr(rowIds, w.row, w.row);
   const float owed =
       asFloat(idAt(clock, 0, kClockRate)) * rateFactor * (float)idOr(elapsed, w.row, 1);
@@ -178,7 +178,7 @@ KERNEL shrink(Work w, Out value, In scale, Ids rowIds, Ids elapsed, Ids clock, f
 }
 
 // sum += steps * value, with Kahan's compensation: `excess` is what rounding has added.
-KERNEL creditAverage(Work w, Out sum, Out excess, In value, Ids rowIds, Ids elapsed) {
+KERNEL creditAverage(Work w, OutAny sum, OutAny excess, InAny value, Ids rowIds, Ids elapsed) {
   const int row = idOr(rowIds, w.row, w.row);
   const float steps = (float)idOr(elapsed, w.row, 1);
   EACH_COLUMN(c) {

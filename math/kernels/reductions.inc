@@ -17,13 +17,14 @@ KERNEL sumColumns(Work w, Out y, In x, In weights) {
 
 // y[b] = the sum of x's rows from b * length to (b + 1) * length - 1, as far as they are live.
 // `liveRows` is absent if all `rows` are.
-KERNEL sumRowBlocks(Work w, Out y, In x, Ids liveRows, int rows, int length) {
+KERNEL sumRowBlocks(Work w, Out y, InAny x, Ids liveRows, int rows, int length) {
   const int live = idOr(liveRows, 0, rows);
   const int begin = w.row * length;
   const int end = begin + length < live ? begin + length : live;
   EACH_COLUMN(c) {
     Real sum = 0.0f;
     int r = begin;
+    OVERLAPPED
     for (; r + 8 <= end; r += 8) {
       sum = sum +
             (((load(x, r, c) + load(x, r + 1, c)) + (load(x, r + 2, c) + load(x, r + 3, c))) +

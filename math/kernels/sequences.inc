@@ -2,7 +2,7 @@
 // spanOf[row] is the span that holds a row.
 
 // y[s] = the maximum of span s, or 0 if it is empty. winners[s] = the first step that has it.
-KERNEL maxOfSpans(Work w, Out y, Out winners, In x, Ids starts) {
+KERNEL maxOfSpans(Work w, Out y, Out winners, InAny x, Ids starts) {
   const int begin = idAt(starts, w.row, 0);
   const int end = idAt(starts, w.row + 1, 0);
   EACH_COLUMN(c) {
@@ -19,7 +19,7 @@ KERNEL maxOfSpans(Work w, Out y, Out winners, In x, Ids starts) {
   }
 }
 
-KERNEL maxOfSpansBackward(Work w, Out dx, In dy, In winners, Ids starts, Ids spanOf) {
+KERNEL maxOfSpansBackward(Work w, Out dx, InAny dy, InAny winners, Ids starts, Ids spanOf) {
   const int span = idAt(spanOf, w.row, 0);
   const float step = (float)(w.row - idAt(starts, span, 0));
   EACH_COLUMN(c) {
@@ -29,7 +29,7 @@ KERNEL maxOfSpansBackward(Work w, Out dx, In dy, In winners, Ids starts, Ids spa
 
 // y[row] = x[row + offset], ..., x[row + offset + length - 1] side by side. Launched over x.
 // Beyond its span a row comes from `padding` (`before` rows, then those after), or is zero.
-KERNEL windowsForward(Work w, Out y, In x, In padding, Ids starts, Ids spanOf, int offset,
+KERNEL windowsForward(Work w, Out y, InAny x, InAny padding, Ids starts, Ids spanOf, int offset,
                       int length, int before) {
   const int span = idAt(spanOf, w.row, 0);
   const int begin = idAt(starts, span, 0);
@@ -48,7 +48,7 @@ KERNEL windowsForward(Work w, Out y, In x, In padding, Ids starts, Ids spanOf, i
   }
 }
 
-KERNEL windowsBackward(Work w, Out dx, In dy, Ids starts, Ids spanOf, int offset, int length) {
+KERNEL windowsBackward(Work w, Out dx, InAny dy, Ids starts, Ids spanOf, int offset, int length) {
   const int span = idAt(spanOf, w.row, 0);
   const int begin = idAt(starts, span, 0);
   const int end = idAt(starts, span + 1, 0);

@@ -52,6 +52,7 @@ enum class KernelShape : uint8_t {
   X(countMismatches, kRows)                    \
   X(gatherRows, kElements)                     \
   X(sumEntries, kElements)                     \
+  X(scatterSums, kElements)                     \
   X(dotEntries, kEntries)                      \
   X(spreadEntries, kElements)                  \
   X(idsToValues, kElements)                    \

@@ -9,8 +9,7 @@ namespace math::opencl {
 
 using CompiledProgram = Owned<cl_program, clReleaseProgram>;
 
-// Compiles each kernel on first use, and keeps its binary in the user's cache folder for later
-// runs. A cache that is missing, unwritable or damaged costs only the time to compile.
+// Compiles each kernel on first use, and keeps its binary for later runs.
 class KernelCache {
  public:
   explicit KernelCache(const Context& context) : context_(context) {}

@@ -2,24 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <span>
-
-#include "math/kernels/kernels.h"
+#include "math/kernel_signatures.h"
 #include "math/operation.h"
 
 namespace math::opencl {
 namespace {
 
-constexpr const char* kSharedSource =
-#include "math/opencl/shared_source.inc"
-    ;
-
-constexpr std::array kParameterTypes = {
-#define PADDLE_KERNEL_TYPES(name, shape) \
-  std::span<const std::string_view>(kernels::name.kParameterTypes),
-    PADDLE_KERNELS(PADDLE_KERNEL_TYPES)
-#undef PADDLE_KERNEL_TYPES
+constexpr EmbeddedSource kSharedSources[] = {
+#include "math/opencl/embedded_sources.inc"
 };
 
 constexpr const char* kEntry = R"(
@@ -41,7 +31,7 @@ static_assert(kMostClearedOperands == 2);
 std::string kernelSource(KernelId kernel) {
   std::string parameters, operands, arguments, clearing;
   int index = 0;
-  for (const std::string_view type : kParameterTypes[static_cast<size_t>(kernel)]) {
+  for (const std::string_view type : parameterTypes(kernel)) {
     arguments += fmt::format(", a{}", index);
     if (type == "float" || type == "int") {
       parameters += fmt::format(", {} a{}", type, index++);
@@ -58,13 +48,14 @@ std::string kernelSource(KernelId kernel) {
     ++index;
   }
   const bool byElement = kernelShape(kernel) == KernelShape::kElements;
-  return kSharedSource +
-         fmt::format(fmt::runtime(kEntry), fmt::arg("entry", kEntryName),
-                     fmt::arg("lanes", kMostLanes), fmt::arg("kernel", kernelName(kernel)),
-                     fmt::arg("work", byElement ? "workOnElement(rows, live, columns)"
-                                                : "workOnRow(live, columns, lanes)"),
-                     fmt::arg("parameters", parameters), fmt::arg("operands", operands),
-                     fmt::arg("arguments", arguments), fmt::arg("clearing", clearing));
+  std::string shared;
+  for (const EmbeddedSource& source : kSharedSources) shared += source.text;
+  return shared + fmt::format(fmt::runtime(kEntry), fmt::arg("entry", kEntryName),
+                              fmt::arg("lanes", kMostLanes), fmt::arg("kernel", kernelName(kernel)),
+                              fmt::arg("work", byElement ? "workOnElement(rows, live, columns)"
+                                                         : "workOnRow(live, columns, lanes)"),
+                              fmt::arg("parameters", parameters), fmt::arg("operands", operands),
+                              fmt::arg("arguments", arguments), fmt::arg("clearing", clearing));
 }
 
 }  // namespace math::opencl

@@ -3,6 +3,7 @@
 #define KERNEL FORMULA void
 #define MAYBE_UNUSED
 #define PREFETCHES 0
+#define OVERLAPPED
 
 typedef long Offset;
 typedef uint Bits;
@@ -12,16 +13,14 @@ typedef struct {
   int stride;
   int adds;
 } Floats;
-typedef Floats In;
-typedef Floats Out;
+typedef Floats In, Out, InAny, OutAny;
 
 typedef struct {
   __global int* data;
   int stride;
   int adds;
 } Ints;
-typedef Ints Ids;
-typedef Ints IdsOut;
+typedef Ints Ids, IdsOut, IdsOutAny;
 
 typedef struct {
   int row;
@@ -34,7 +33,7 @@ typedef struct {
 } Work;
 
 FORMULA float asFloat(int bits) { return as_float(bits); }
-FORMULA void prefetchRow(Floats m, int row, int columns) {}
+FORMULA void prefetchRow(Floats m, int row, int columns, bool toWrite) {}
 
 FORMULA void shareWithLanes(Work w, float x) {
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -66,8 +65,13 @@ FORMULA Work workOnElement(int rows, int live, int columns) {
 
 // A work-group for each row.
 FORMULA Work workOnRow(int live, int columns, __local float* lanes) {
-  const Work w = {(int)get_group_id(0), (int)get_local_id(0), columns, (int)get_local_size(0),
-                  live, columns, lanes};
+  const Work w = {(int)get_group_id(0),
+                  (int)get_local_id(0),
+                  columns,
+                  (int)get_local_size(0),
+                  live,
+                  columns,
+                  lanes};
   return w;
 }
 

@@ -55,9 +55,10 @@ class KernelCommand final : public Command {
     append(static_cast<cl_int>(domain.rows), static_cast<cl_int>(domain.columns),
            memoryOf(domain.live.buffer), cl_long{domain.live.offset});
     for (int i = 0; i < kMostClearedOperands; ++i) append(cl_int{call.clearedColumns(i)});
-    for (const auto& [view, access] : call.operands) {
+    for (const Operand& operand : call.operands) {
+      const View& view = operand.view;
       append(memoryOf(view.buffer), cl_long{view ? view.offset : 0},
-             static_cast<cl_int>(view.stride), cl_int{access == Access::kAdd ? 1 : 0});
+             static_cast<cl_int>(view.stride), cl_int{operand.access == Access::kAdd ? 1 : 0});
     }
     for (const auto& number : call.numbers) append(number);
   }
@@ -101,20 +102,25 @@ class QueuedProgram final : public Program {
                 Feed feed)
       : context_(context), feed_(feed) {
     for (const Wave& wave : waves) {
-      for (const Operation& operation : wave.operations) add(kernels, operation);
+      for (const Chain& chain : wave.chains) {
+        for (const Operation& operation : chain) add(kernels, operation);
+      }
     }
   }
 
-  void run(Staging* staging, size_t offset) override {
+  void run(Staging* staging, int first, int count) override {
+    constexpr const char* kDoing = "running a step";
     cl_command_queue queue = context_.queue.get();
-    if (staging != nullptr) {
-      check(
-          clEnqueueCopyBuffer(queue, static_cast<OpenClStaging*>(staging)->twin(),
-                              memoryOf(feed_.buffer), offset, 0, feed_.bytes, 0, nullptr, nullptr),
-          "running a step");
+    for (int i = first; i < first + count; ++i) {
+      if (staging != nullptr) {
+        check(clEnqueueCopyBuffer(queue, static_cast<OpenClStaging*>(staging)->twin(),
+                                  memoryOf(feed_.buffer), i * feed_.bytes, 0, feed_.bytes, 0,
+                                  nullptr, nullptr),
+              kDoing);
+      }
+      for (const auto& command : commands_) command->enqueue(queue);
     }
-    for (const auto& command : commands_) command->enqueue(queue);
-    check(clFlush(queue), "running a step");
+    check(clFlush(queue), kDoing);
   }
 
  private:

@@ -1,3 +1,3 @@
 paddle_test(data_test
-  SOURCES pool_test.cpp provider_fixture.cpp python_process_test.cpp python_provider_test.cpp
+  SOURCES permutation_test.cpp pool_test.cpp provider_fixture.cpp python_process_test.cpp python_provider_test.cpp
   LIBRARIES paddle_data)

@@ -54,9 +54,9 @@ class KernelSpy final : public Device {
   void read(const View& from, void* to) override { cpu_->read(from, to); }
   std::unique_ptr<Program> compile(std::vector<Wave> waves, Feed feed) override {
     for (const Wave& wave : waves) {
-      for (const Operation& operation : wave.operations) {
-        if (std::holds_alternative<DenseProduct>(operation.work)) continue;
-        seen.insert(operation.asKernelCall().kernel);
+      for (const Chain& chain : wave.chains) {
+        if (std::holds_alternative<DenseProduct>(chain[0].work)) continue;
+        for (const Operation& operation : chain) seen.insert(operation.asKernelCall().kernel);
       }
     }
     return cpu_->compile(std::move(waves), feed);

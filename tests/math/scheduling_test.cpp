@@ -38,10 +38,10 @@ TEST(Recorder, ColumnRangesOfOneMatrixShareAWave) {
   Recorder recorder;
   recorder.map(kernels::fill, assign(matrix->view().columnRange(0, 2)), 1);
   recorder.map(kernels::fill, assign(matrix->view().columnRange(2, 4)), 2);
-  recorder.map(kernels::fill, addTo(matrix->view().columnRange(1, 2)), 3);
+  recorder.map(kernels::fill, addTo(matrix->view().rowRange(1, 2).columnRange(1, 2)), 3);
   const auto waves = recorder.finish();
   ASSERT_EQ(waves.size(), 2U);
-  EXPECT_THAT(waves[1].operations[0].after, testing::UnorderedElementsAre(0, 1));
+  EXPECT_THAT(waves[1].chains[0][0].after, testing::UnorderedElementsAre(0, 1));
 }
 
 TEST(Recorder, NamesTheShapesOfAnImpossibleProduct) {
@@ -88,7 +88,7 @@ TEST_P(Scheduling, WavesGiveTheResultOfRunningInOrder) {
         wanted[to][target.offset + place] = wanted[1 - to][source.offset + place] + 1;
       }
     }
-    device_->compile(recorder.finish(), {})->run(nullptr, 0);
+    device_->compile(recorder.finish(), {})->runOnce();
     for (int m = 0; m < 2; ++m) {
       EXPECT_TRUE(std::ranges::equal(matrices[m]->hostRows(0, kSide), wanted[m])) << seed;
     }

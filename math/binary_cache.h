@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace math {
+
+// One compiled kernel in the user's cache folder. A cache that is missing, unwritable or damaged
+// costs only the time to compile.
+class CachedBinary {
+ public:
+  // `key` is everything that the binary depends on.
+  CachedBinary(std::string_view backEnd, std::string_view key);
+
+  // Empty if there is none.
+  std::string load() const;
+  void save(std::string_view binary) const;
+
+ private:
+  std::filesystem::path file_;  // empty if the user has no cache folder
+};
+
+}  // namespace math
