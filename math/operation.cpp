@@ -40,9 +40,11 @@ int KernelCall::clearedColumns(int index) const {
 KernelCall SparseProduct::asKernelCall() const {
   KernelCall call{KernelId::sumEntries, c.view, {c, {b}, {a.starts}, {a.indices}, {a.values}}, {}};
   call.operands[0].isOwnRowOnly = true;
-  if (c.view.columns == 1) {
+  // Short rows are better off with a lane each.
+  constexpr int64_t kLeastEntriesToSpread = 8;
+  if (c.view.columns == 1 && a.entryCapacity >= kLeastEntriesToSpread * a.rows()) {
     call.kernel = KernelId::dotEntries;
-    call.domain.columns = std::max<int64_t>(1, a.entryCapacity / a.rows());
+    call.domain.columns = a.entryCapacity / a.rows();
   }
   return call;
 }

@@ -92,6 +92,7 @@ KERNEL dotEntries(Work w, Out y, InAny source, Ids starts, Ids indices, InAny we
   const int end = idAt(starts, w.row + 1, 0);
   const int lastAhead = PREFETCHES && present(indices) ? idAt(starts, w.rows, 0) - 48 : 0;
   float sum = 0.0f;
+  OVERLAPPED
   for (int k = idAt(starts, w.row, 0) + w.first; k < end; k += w.step) {
     if (k < lastAhead) prefetchRow(source, idAt(indices, k + 48, 0), 1, false);
     sum += valueOr(weights, k, 1.0f) * at(source, idOr(indices, k, k), 0);
