@@ -1,10 +1,12 @@
 // What is easier to check here than through the program; tests/cli has the rest.
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
 #include <bit>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <random>
 
@@ -12,6 +14,7 @@
 #include "math/error.h"
 #include "trainer/checkpoint/array_file.h"
 #include "trainer/checkpoint/layout.h"
+#include "trainer/checkpoint/save_dir.h"
 #include "trainer/prediction_file.h"
 
 namespace trainer {
@@ -82,6 +85,25 @@ TEST_F(Files, AnArrayOfSeveralPiecesSurvivesAndSumsAsItsFile) {
   EXPECT_TRUE(restored == values);
   EXPECT_EQ(in.checksum(), out.checksum());
   EXPECT_FALSE(in.read(array));
+}
+
+// Kills the process at its next write to a file.
+void forbidWriting() {
+  const rlimit none{};
+  setrlimit(RLIMIT_CORE, &none);
+  setrlimit(RLIMIT_FSIZE, &none);
+}
+
+TEST_F(Files, DyingWhileMarkingAFolderDoneLeavesNoMark) {
+  const auto saveAndDie = [&] {
+    SaveDir(folder, false).save(passName(0), [](const Path&) { forbidWriting(); });
+  };
+  EXPECT_EXIT(saveAndDie(), testing::KilledBySignal(SIGXFSZ), "");
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    EXPECT_NE(entry.path().filename(), kDoneFile);
+  }
+  { const SaveDir tidied(folder, false); }
+  EXPECT_TRUE(is_empty(folder));
 }
 
 TEST(Layout, OnlyATrainersFoldersCountAsPasses) {

@@ -20,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kLockFile = ".lock";
+constexpr const char* kUnfinishedDoneFile = ".unfinished-done";
 // Hidden folders, each followed by a pass's name.
 constexpr const char* kUnfinished = ".unfinished-";  // being written or deleted
 constexpr const char* kReplaced = ".replaced-";      // making way for a new save of that pass
@@ -49,11 +50,16 @@ void deletePass(const Path& folder) {
   remove_all(folder);
 }
 
+// `done` is renamed into place, so it is never seen empty. It is written beside the folder, where
+// no parameter can have its name.
 void markDone(const Path& folder) {
   for (const std::string& name : namesIn(folder)) File::open(folder / name).sync();
-  File done = File::create(folder / kDoneFile);
+  File::open(folder).sync();
+  const Path draft = folder.parent_path() / kUnfinishedDoneFile;
+  File done = File::create(draft);
   done.write(fmt::format("{}\n", kProgramAndVersion));
   done.sync();
+  rename(draft, folder / kDoneFile);
   File::open(folder).sync();
 }
 
@@ -93,6 +99,7 @@ void SaveDir::lock() {
 }
 
 void SaveDir::tidyUp() {
+  fs::remove(path_ / kUnfinishedDoneFile);
   for (const std::string& name : passesIn(path_, kReplaced)) finishReplacing(name);
   for (const std::string& name : passesIn(path_, kUnfinished)) {
     deletePass(path_ / (kUnfinished + name));
@@ -108,6 +115,7 @@ void SaveDir::save(const std::string& name, const std::function<void(const Path&
     markDone(unfinished);
   } catch (...) {
     std::error_code ignored;  // the first failure is the one to report
+    fs::remove(path_ / kUnfinishedDoneFile, ignored);
     fs::remove(unfinished / kDoneFile, ignored);
     remove_all(unfinished, ignored);
     throw;
