@@ -27,7 +27,12 @@ std::string evaluatePython(const Options& options, bool useGpu,
   if (!options.configArgs.empty()) arguments += "," + options.configArgs;
   gserver::PythonProcess python(options.pythonBin, "paddle.trainer.evaluate_config",
                                 {options.config, arguments, gserver::PythonProcess::kReplyPath});
-  whileWaiting();
+  try {
+    whileWaiting();
+  } catch (...) {
+    python.kill();  // or it would report the broken pipe, ahead of the real error
+    throw;
+  }
   std::string reply = python.receiveToEnd();
   const gserver::ProcessExit exit = python.wait();
   if (exit.status == 0) return reply;

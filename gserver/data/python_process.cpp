@@ -160,7 +160,11 @@ ProcessExit PythonProcess::stop() {
   while (!hasEnded() && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(1ms);
   }
-  if (!exit_) kill(child_, SIGKILL);
+  return kill();
+}
+
+ProcessExit PythonProcess::kill() {
+  if (!exit_) ::kill(child_, SIGKILL);
   return wait();
 }
 

@@ -71,6 +71,8 @@ class PythonProcess {
   ProcessExit wait();
   // Hangs up, gives the child a moment to leave by itself, then kills it. So does the destructor.
   ProcessExit stop();
+  // Ends the child at once, before it can notice that we have hung up.
+  ProcessExit kill();
 
  private:
   size_t receiveSome(std::span<std::byte> bytes);

@@ -1,5 +1,6 @@
 """Choosing between the CPU and a GPU."""
 
+import random
 import re
 
 import pytest
@@ -40,6 +41,13 @@ def test_a_demanded_gpu_is_never_replaced_by_the_cpu(project, without_gpu, flags
     assert not (project / "output").exists()
 
 
+def test_a_missing_gpu_is_all_that_is_reported(project, without_gpu):
+    # The config is evaluated while the GPU is sought, and this one is the slower.
+    project.edit("config.py", "METHODS = {", "import time; time.sleep(1)\nMETHODS = {")
+    done = project.attempt("--use_gpu=True", "--gpu_id=1", environment=without_gpu)
+    assert done.stderr.startswith("paddle_trainer: error: ") and "Traceback" not in done.stderr
+
+
 @pytest.mark.parametrize("flag", ["--use_gpu=true", "--gpu_backend=opencl"])
 def test_several_gpus_are_refused(project, flag):
     project.device_flags = []
@@ -55,3 +63,28 @@ def test_a_device_agrees_with_the_cpu_and_resumes_its_runs(anywhere):
         assert anywhere.read_parameter(f"output/pass-00001/{name}") == pytest.approx(
             anywhere.read_parameter(f"cpu/pass-00001/{name}"), abs=1e-4
         )
+
+
+@pytest.mark.parametrize("sparse_update", [False, True])
+@pytest.mark.parametrize("kind", ["sparse_binary_vector", "sparse_float_vector"])
+def test_use_cusparse_gives_the_same_results(anywhere, kind, sparse_update):
+    anywhere.set_network(f"""
+        rows = ParamAttr("w", sparse_update={sparse_update})
+        guess = fc_layer(data_layer("tags", 40), 3, SoftmaxActivation(), param_attr=rows)
+        outputs(classification_cost(input=guess, label=data_layer("label", 3)))
+    """)
+    anywhere.set_slots(tags=[kind, 40], label=["integer_value", 3])
+    draw = random.Random(0)
+    samples = anywhere.samples(30)
+    for sample in samples:
+        tags = draw.sample(range(40), draw.choice([0, 1, 5, 40]))
+        sample["tags"] = [(tag, draw.random()) for tag in tags] if "float" in kind else tags
+    for part in ("train", "test"):
+        anywhere.set_data(part, samples)
+
+    def results(*flags):
+        costs = re.findall(r"(?:AvgCost|cost)=(\S+)", anywhere.run(*flags))
+        assert len(costs) == 4
+        return [*map(float, costs), *anywhere.read_parameter("output/pass-00001/w")]
+
+    assert results("--use_cusparse") == pytest.approx(results(), abs=1e-4)
