@@ -13,7 +13,11 @@ from pathlib import Path
 from movielens import DataError
 
 SITE = "https://files.grouplens.org/datasets/movielens"
-MD5 = {"100k": "0e33842e24a9c977be4e0107933c0723", "1m": "c4d9eecfca2ab87c1945afe126590906"}
+# As TensorFlow Datasets 4.9.10 lists them, in url_checksums/movielens.txt.
+SHA256 = {
+    "100k": "50d2a982c66986937beb9ffb3aa76efe955bf3d5c6b761f4e3a7cd717c6a3229",
+    "1m": "a6898adb50b9ca05aa231689da44c217cb524e7ebd39d264c56e2832f2c54e20",
+}
 MOST_BYTES = 50 << 20  # the larger archive has 6 MB
 
 
@@ -31,9 +35,11 @@ def fetch(edition: str, parent: Path) -> Path:
         raise DataError(
             f"cannot download {url}: {error}. Unpack a copy yourself and name its folder"
         ) from None
-    found = hashlib.md5(archive, usedforsecurity=False).hexdigest()
-    if found != MD5[edition]:
-        raise DataError(f"{url} arrived with the MD5 {found}, not {MD5[edition]}; nothing was kept")
+    found = hashlib.sha256(archive).hexdigest()
+    if found != SHA256[edition]:
+        raise DataError(
+            f"{url} arrived with the SHA-256 {found}, not {SHA256[edition]}; nothing was kept"
+        )
     with tempfile.TemporaryDirectory(dir=parent) as aside:
         zipfile.ZipFile(io.BytesIO(archive)).extractall(aside)
         Path(aside, folder.name).rename(folder)

@@ -35,7 +35,9 @@ def parse_arguments(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--download", type=str.lower, choices=download.MD5, help="fetch MovieLens from GroupLens")
+    add(
+        "--download", type=str.lower, choices=download.SHA256, help="fetch MovieLens from GroupLens"
+    )
     add("--user", type=int, help="whom to recommend to (default: the first user)")
     add("--validate", action="store_true", help="test on a tenth of the training ratings instead")
     add("--work_dir", type=Path, default=WORK, help="for output (default: %(default)s)")

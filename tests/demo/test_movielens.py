@@ -73,7 +73,7 @@ def site(like_1m, tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("no_proxy", "*")
         monkeypatch.setattr(download, "SITE", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setitem(download.MD5, "1m", hashlib.md5(archive.read_bytes()).hexdigest())
+        monkeypatch.setitem(download.SHA256, "1m", hashlib.sha256(archive.read_bytes()).hexdigest())
         (tmp_path / "work").mkdir()
         yield archive
         server.shutdown()
@@ -88,7 +88,10 @@ def test_a_download_is_unpacked_and_fetched_only_once(site, like_1m, tmp_path):
 
 @pytest.mark.parametrize(
     ("spoil", "cause"),
-    [(lambda path: path.write_bytes(path.read_bytes()[:-1]), "MD5"), (lambda p: p.unlink(), "404")],
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:-1]), "SHA-256"),
+        (lambda p: p.unlink(), "404"),
+    ],
 )
 def test_a_failed_download_leaves_nothing(site, tmp_path, spoil, cause):
     spoil(site)
