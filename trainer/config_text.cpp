@@ -31,6 +31,9 @@ void fillTrivialFields(paddle::TrainerConfig& config) {
   if (!config.opt_config().has_algorithm()) config.mutable_opt_config()->set_algorithm("sgd");
   if (config.has_data_config()) fillType(*config.mutable_data_config());
   if (config.has_test_data_config()) fillType(*config.mutable_test_data_config());
+  for (auto& evaluator : *model.mutable_evaluators()) {
+    if (!evaluator.has_name()) evaluator.set_name(evaluator.type());
+  }
   gserver::inferInputsAndOutputs(model);
 }
 

@@ -113,6 +113,21 @@ def test_config_sees_the_flags(anywhere):
     assert f"['{on_gpu}', '0', '1', 'a=b c']" in done.stdout
 
 
+def test_simple_data_trains_as_a_provider_does(project):
+    project.set_network("""
+        guess = fc_layer(data_layer("numbers", 2), 3, SoftmaxActivation(), name="guess")
+        outputs(classification_cost(input=guess, label=data_layer("label", 3)))
+    """)
+    project.set_data("test", project.samples(30))
+    expected = re.findall(r"(?:Pass|Test samples)=.*", project.run())
+    lines = ["{} {} {}\n".format(row["label"], *row["numbers"]) for row in project.samples(30)]
+    (project / "rows.txt").write_text("".join(lines))
+    source = "rows = SimpleData(['rows.txt'], feat_dim=2); TrainData(rows); TestData(rows)\n"
+    config = project / "config.py"
+    config.write_text(re.sub(r"(?s)define_py_data_sources2.*?\)\n", source, config.read_text()))
+    assert re.findall(r"(?:Pass|Test samples)=.*", project.run()) == expected != []
+
+
 def test_python_bin(project):
     assert "no-such-python" in project.fail("--python_bin=no-such-python")
 
@@ -172,11 +187,26 @@ def test_static_random_parameter_warns_unless_loaded(project):
     assert "static" not in project.run("--init_model_path=output/pass-00001")
 
 
-@pytest.mark.parametrize("name", ["done", "manifest.json", "config.py", "../escaped"])
+@pytest.mark.parametrize(
+    "name", ["done", "manifest.json", "config.py", "config.pbtxt", "../escaped"]
+)
 def test_parameter_name_that_cannot_be_a_file(project, name):
     project.edit("config.py", 'name="words"', f'name="{name}"')
     assert name in project.fail()
     assert project.names() == []
+
+
+def test_parameter_name_that_the_manifest_cannot_hold(text_project):
+    (text_project / "net.pbtxt").write_text(HAND_WRITTEN.replace("guess", "größe"), "latin-1")
+    command = text_project.command("--config=net.pbtxt")
+    done = subprocess.run(command, cwd=text_project.folder, capture_output=True)
+    assert done.returncode == 1 and b"save the config as UTF-8" in done.stderr
+
+
+def test_an_unnamed_evaluator_is_called_by_its_type(text_project):
+    evaluator = 'evaluators { type: "classification_error" input_layers: ["guess", "label"] }'
+    text_project.edit("net.pbtxt", "model_config {", "model_config { " + evaluator)
+    assert "Eval: classification_error=" in text_project.run("--config=net.pbtxt")
 
 
 def test_hand_written_text_trains_and_is_stored_complete(text_project):

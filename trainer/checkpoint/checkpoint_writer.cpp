@@ -56,7 +56,14 @@ CheckpointWriter::CheckpointWriter(gserver::GradientMachine& machine, const JobC
     if (copies_.emplace(source.name, source.contents).second) names.claim(source.name, "config");
   }
   copies_[kConfigPointerFile] = sources.front().name;
+  // A run that resumes from the stored config writes this file.
+  if (!copies_.contains(kCompletedConfigFile)) names.claim(kCompletedConfigFile, "config");
   for (const auto& parameter : machine.model().parameters()) {
+    if (!fitsManifest(parameter.name())) {
+      throw math::Error(
+          "parameter \"{}\" cannot be saved: its name is not UTF-8; save the config as UTF-8",
+          parameter.name());
+    }
     names.claim(parameter.name(), "parameter");
   }
 }

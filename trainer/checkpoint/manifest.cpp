@@ -50,6 +50,12 @@ Manifest parseManifest(const Json& json) {
 
 }  // namespace
 
+bool fitsManifest(const std::string& text) try {
+  return !Json(text).dump().empty();
+} catch (const Json::type_error&) {
+  return false;
+}
+
 std::string manifestText(const Manifest& manifest) {
   Json json = {{"format_version", kFormatVersion},
                {"written_by", kProgramAndVersion},

@@ -40,6 +40,9 @@ struct Manifest {
   std::string config;  // protobuf text
 };
 
+// Whether the text reads back from a manifest unchanged, as UTF-8 does.
+bool fitsManifest(const std::string& text);
+
 std::string manifestText(const Manifest& manifest);
 
 // Empty if the folder has none, as the original's folders do not.

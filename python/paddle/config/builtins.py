@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from paddle.config import builder, checks
+from paddle.config import builder, checks, sources
 from paddle.config.errors import ConfigError, logger, not_among  # noqa: F401 (configs get `logger`)
 from paddle.config.exports import EXPORTS, export
 from paddle.config.message import Message
@@ -59,6 +59,32 @@ def Import(path: str, local_args: Mapping[str, object] | None = None) -> None:
 def get_config_arg(name: str, type: Callable[[Any], Any], default: object = None) -> Any:
     """The value of a --config_args key, converted by `type`."""
     return builder.current().arguments.get(name, type, default)
+
+
+@checks.helper
+def SimpleData(
+    files: sources.Files,
+    feat_dim: int,
+    context_len: int | None = None,
+    buffer_capacity: int | None = None,
+) -> Message:
+    """Text files in which a line is an integer label and then the features."""
+    checks.size(feat_dim, "feat_dim")
+    if context_len is not None:
+        checks.whole(context_len, "context_len", least=0)
+    return sources.describe(
+        "simple", files, feat_dim=feat_dim, context_len=context_len, buffer_capacity=buffer_capacity
+    )
+
+
+@checks.helper
+def TrainData(source: Message) -> None:
+    sources.use(source, for_test=False)
+
+
+@checks.helper
+def TestData(source: Message) -> None:
+    sources.use(source, for_test=True)
 
 
 def Inputs(*names: str) -> None:

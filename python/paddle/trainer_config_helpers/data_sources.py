@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
-from typing import Any, Union
+from typing import Any
 
-from paddle.config import builder, checks
+from paddle.config import checks, sources
 from paddle.config.errors import ConfigError
 from paddle.config.exports import export
-from paddle.config.message import Message
-
-_Path = Union[str, "os.PathLike[str]"]
-_INLINE = "inline:"  # begins a `files` that holds the entries themselves, as a JSON array
 
 
 @checks.helper
 def define_py_data_sources2(
-    train_list: _Path | Sequence[_Path] | None,
-    test_list: _Path | Sequence[_Path] | None,
+    train_list: sources.Files | None,
+    test_list: sources.Files | None,
     module: str | Sequence[str],
     obj: str | Sequence[str],
     args: object = None,
@@ -28,28 +23,18 @@ def define_py_data_sources2(
     Each list is the path of a list file, a Python list of its entries, or `None`. `args` is a dict
     for the provider's hook. The last three arguments may each be a pair: training, then testing.
     """
-    config = builder.current().config
-    if config.HasField("data_config") or config.HasField("test_data_config"):
-        raise ConfigError("define_py_data_sources2() may be called only once")
     if train_list is None and test_list is None:
         raise ConfigError("train_list and test_list cannot both be None")
-    for part, (field, files) in enumerate(
-        [("data_config", train_list), ("test_data_config", test_list)]
-    ):
+    for part, files in enumerate([train_list, test_list]):
         if files is not None:
-            source = Message(
-                "DataConfig",
-                type="py2",
-                files=_files(files),
-                async_load_data=False,
-                for_test=bool(part),
+            source = sources.describe(
+                "py2",
+                files,
                 load_data_module=checks.instance(_pair(module)[part], str, "module", "a name"),
                 load_data_object=checks.instance(_pair(obj)[part], str, "obj", "a name"),
                 load_data_args=_pickled(_pair(args)[part]),
-                data_ratio=1,
-                is_main_data=True,
             )
-            setattr(config, field, source)
+            sources.use(source, for_test=bool(part))
 
 
 def _pair(value: object) -> list[Any]:
@@ -57,15 +42,6 @@ def _pair(value: object) -> list[Any]:
     if len(values) not in (1, 2):
         raise ConfigError(f"expected one value, or two (training, testing), not {len(values)}")
     return [values[0], values[-1]]
-
-
-def _files(files: _Path | Sequence[_Path]) -> str:
-    if isinstance(files, (str, os.PathLike)):
-        path = os.fspath(files)
-        return f"./{path}" if path.startswith(_INLINE) else path
-    import json
-
-    return _INLINE + json.dumps([os.fspath(entry) for entry in files])
 
 
 def _pickled(args: object) -> str:
