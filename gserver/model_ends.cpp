@@ -5,15 +5,12 @@
 #include "gserver/layers/layer_types.h"
 
 namespace gserver {
-namespace {
 
 bool isCost(const paddle::LayerConfig& layer) {
   return std::ranges::any_of(layerTypes(), [&](const LayerType& type) {
     return type.name == layer.type() && type.trait == LayerType::kCost;
   });
 }
-
-}  // namespace
 
 void inferInputsAndOutputs(paddle::ModelConfig& model) {
   const bool findsInputs = model.input_layer_names().empty();

@@ -1,11 +1,14 @@
 #include "gserver/network.h"
 
+#include <glog/logging.h>
+
 #include <bit>
 
 #include "gserver/config_errors.h"
 #include "gserver/layer_setup.h"
 #include "gserver/layers/finishing.h"
 #include "gserver/layers/layer_types.h"
+#include "gserver/model_ends.h"
 
 namespace gserver {
 namespace {
@@ -53,6 +56,9 @@ Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvi
   }
   for (const auto& config : model.evaluators())
     evaluators_.push_back(makeEvaluator(parts_, config));
+
+  LOG_IF(WARNING, parts_.isTraining && std::ranges::none_of(model.layers(), isCost))
+      << "The model has no cost layer, so no parameter gets a gradient";
 
   std::vector<IdLimit> limits(parts_.slotTypes.size());
   for (const auto& [slot, limit] : parts_.idLimits) limits[slot] = limit;

@@ -65,11 +65,11 @@ void BatchRunner::drain() {
 
 void BatchRunner::reserve(const std::vector<int64_t>& capacities) {
   if (capacities.size() != capacities_.size()) return;  // they were another network's
-  drain();
-  recording_.reset();
   for (size_t i = 0; i < capacities.size(); ++i) {
     capacities_[i] = std::max(capacities_[i], capacities[i]);
   }
+  // With a recording in hand, windows and growth go on as they would have.
+  recordStep();
 }
 
 bool BatchRunner::stageWindow() {
@@ -131,8 +131,6 @@ void BatchRunner::growToFit() {
     const bool isSteady = schema.extent(schema.representative(extent)).isSteady;
     for (int batch = 0; batch < staged_; ++batch) {
       const int64_t count = plans_[batch].count(extent);
-      // A recording restored by `reserve` must come out as it was.
-      if (!recording_ && count <= capacities_[i]) continue;
       capacities_[i] = std::max(capacities_[i], isSteady ? count : withRoomToSpare(count));
     }
   }

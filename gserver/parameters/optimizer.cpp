@@ -60,6 +60,11 @@ void Optimizer::restoreCounters(const std::map<std::string, int64_t>& counters) 
     }
     counters_.*member = found->second;
   }
+  // The config outranks what was saved.
+  if (settings_.has_max_average_window()) {
+    counters_.longestWindow = settings_.max_average_window();
+    counters_.shortestWindow = std::min(counters_.shortestWindow, counters_.longestWindow);
+  }
   isSettled_ = false;
 }
 

@@ -39,11 +39,16 @@ void ParameterUpdater::prune() const {
 }
 
 void ParameterUpdater::appendState(std::vector<StateArray>& arrays) const {
-  const auto append = [&](const char* role, const View& view) {
+  const auto append = [&](const std::string& role, const View& view) {
     arrays.push_back({parameter_.name, role, {device_, view}});
   };
   if (rule_.averages) append("value", parameter_.value);
-  for (const State state : rule_.states) append(stateName(state), trained_.state(state));
+  for (const State state : rule_.states) {
+    // A mask must not be restored under another ratio.
+    append(state == State::kMask ? fmt::format("{}_{}", stateName(state), *rule_.prunedShare)
+                                 : stateName(state),
+           trained_.state(state));
+  }
   if (stepped_) append("stepped", stepped_->view());
   if (shrunk_) append("shrunk", shrunk_->view());
   if (credited_) append("credited", credited_->view());

@@ -27,7 +27,7 @@ class StoredArray {
 // Treat the elements as opaque bits.
 struct StateArray {
   std::string parameter;
-  std::string role;  // a plain word, such as "velocity"
+  std::string role;  // such as "velocity"
   StoredArray array;
 };
 

@@ -28,7 +28,7 @@ FORMULA Element* address(long long item) {{
 }}
 
 extern "C" __global__ void __launch_bounds__(kBlockThreads)
-{entry}(const __grid_constant__ Arguments arguments) {{
+{entry}(const GRID_CONSTANT Arguments arguments) {{
   const ChainStart start = *findChain(arguments.starts, {chains});
   const long long* item = arguments.items + start.firstItem;
   const unsigned block = blockIdx.x - start.block;

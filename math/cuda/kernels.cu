@@ -51,7 +51,7 @@ FORMULA void fetchCalls(InterpretedCall* to, const InterpretedCall* from, int co
 }
 
 __global__ void __launch_bounds__(kBlockThreads, 4)
-    runChains(const __grid_constant__ ChainGroup group) {
+    runChains(const GRID_CONSTANT ChainGroup group) {
   const ChainStart* start = findChain(group.starts, group.count);
   const int count = start[1].firstItem - start->firstItem;
   __shared__ InterpretedCall calls[kCallsInSharedMemory];

@@ -11,6 +11,12 @@
 #define MAYBE_UNUSED [[maybe_unused]]
 #define PREFETCHES false
 #define OVERLAPPED _Pragma("unroll 4")
+// Lets a kernel index its parameters without copying them first.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define GRID_CONSTANT
+#else
+#define GRID_CONSTANT __grid_constant__
+#endif
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #endif

@@ -12,7 +12,7 @@ KERNEL maxOfSpans(Work w, Out y, Out winners, InAny x, Ids starts) {
     for (int r = begin + 1; r < end; ++r) {
       const Real candidate = load(x, r, c);
       winner = choose(candidate > best, (float)(r - begin), winner);
-      best = atLeast(best, candidate);
+      best = choose(candidate != candidate, candidate, atLeast(best, candidate));  // keeps a NaN
     }
     put(y, w.row, c, best);
     store(winners, w.row, c, winner);

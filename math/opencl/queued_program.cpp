@@ -72,7 +72,15 @@ class KernelCommand final : public Command {
 class ProductCommand final : public Command {
  public:
   ProductCommand(const DenseProduct& product, std::string description)
-      : product_(product), description_(std::move(description)) {}
+      : product_(product), description_(std::move(description)) {
+    for (const View& view : {product.a, product.b, product.c.view}) {
+      if (view.offset + view.rows * view.stride <= INT32_MAX) continue;
+      throw MachineError(
+          "{}: CLBlast reaches only the first 8 GiB of a weight or of a batch's memory; use a "
+          "smaller batch or layer",
+          description_);
+    }
+  }
 
   void enqueue(cl_command_queue queue) const override {
     const auto& [target, a, b, transposeA, transposeB] = product_;

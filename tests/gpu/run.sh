@@ -115,7 +115,8 @@ stage_sanitizer() {
     skip sanitizer "needs CUDA and compute-sanitizer"
     return
   fi
-  local sanitize=("$program" --error-exitcode 9 --target-processes application-only --print-limit 10)
+  local sanitize=("$program" --error-exitcode 9 --target-processes application-only --print-limit 10
+    --launch-timeout 0)
   for tool in memcheck racecheck synccheck; do
     start "$tool-primitives" '(ERROR|RACECHECK) SUMMARY.*' \
       "${sanitize[@]}" --tool $tool "$build/paddle" check "${gpu_flags[@]}"

@@ -135,6 +135,17 @@ TEST_P(Behaviour, EmptySequencesPoolToZeros) {
   }
 }
 
+TEST_P(Behaviour, MaxPoolingKeepsANan) {
+  Harness harness = make({R"(layers { name: "x" type: "data" }
+      layers { name: "y" type: "max" inputs { input_layer_name: "x" } })",
+                          {{SlotKind::kDense, 2, SequenceLevel::kSequence}}});
+  EXPECT_THAT(
+      [&] {
+        harness.test({batchOf(1, {3, {1, 1, NAN, 1, 2, 1}, {}, {}, {0, 3}, {}, {}})});
+      },
+      ThrowsMessage<math::Error>(HasSubstr("nan")));
+}
+
 TEST_P(Behaviour, DropoutDrawsAFreshMaskAtItsRateAndBackpropagatesThroughIt) {
   Harness harness = make({R"(layers { name: "id" type: "data" }
       layers { name: "row" type: "mixed" size: 4000 drop_rate: 0.3
@@ -173,6 +184,24 @@ TEST(InitialValues, FollowTheirDistributions) {
     EXPECT_NEAR(shareWithin(1), uniform ? 0.5 : 0.3829, 0.005);
     EXPECT_NEAR(shareWithin(4), uniform ? 1 : 0.9545, 0.003);
   }
+}
+
+TEST(Resuming, TakesTheAveragingWindowFromTheConfig) {
+  const std::string settings = "learning_rate: 1 average_window: 1 max_average_window: ";
+  Harness earlier = onCpu(lookUp("", settings + "2"));
+  earlier.train({idBatch({0})});
+  Harness later = onCpu(lookUp("", settings + "100"));
+  later.continueFrom(earlier);
+  EXPECT_EQ(later.machine->stateCounters().at("longest_window"), 100);
+}
+
+TEST(Resuming, TellsMasksOfDifferentRatiosApart) {
+  const auto roleAt = [](const std::string& ratio) {
+    const std::string hook = R"(update_hooks { type: "pruning" sparsity_ratio: )" + ratio + "}";
+    return onCpu(lookUp(hook, "learning_rate: 1")).machine->stateArrays().at(0).role;
+  };
+  EXPECT_EQ(roleAt("0.2"), "mask_0.2");
+  EXPECT_EQ(roleAt("0.8"), "mask_0.8");
 }
 
 TEST(BadModels, GetAnErrorThatNamesThePlace) {

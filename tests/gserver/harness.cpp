@@ -76,6 +76,18 @@ void Harness::setValues(const Values& values) {
   }
 }
 
+void Harness::continueFrom(Harness& other) {
+  setValues(other.values());
+  const auto saved = other.machine->stateArrays();
+  for (size_t i = 0; i < saved.size(); ++i) {
+    std::vector<float> bits(saved[i].array.size());
+    saved[i].array.read(0, bits);
+    machine->stateArrays()[i].array.write(0, bits);
+  }
+  machine->restoreCounters(other.machine->stateCounters());
+  passes_ = other.passes_;
+}
+
 gserver::Summary Harness::train(std::vector<Batch> batches) {
   trainData.batches = std::move(batches);
   machine->startTrainPass(passes_++);

@@ -59,6 +59,8 @@ class Harness {
 
   Values values();
   void setValues(const Values& values);
+  // Takes the values and the whole training state, as a resumed run does.
+  void continueFrom(Harness& other);
   gserver::Summary train(std::vector<Batch> batches);
   gserver::Summary test(std::vector<Batch> batches);
 

@@ -106,6 +106,21 @@ TEST_P(Replay, GivesTheSameBytesEveryTime) {
   EXPECT_EQ(run(), run());
 }
 
+// The second pass outgrows one capacity at once.
+TEST_P(Replay, ResumesToTheSameBytesAndCapacities) {
+  const std::vector<Batch> first(20, randomBatch(kSlots, 300, 1, 3));
+  std::vector<Batch> second(20, randomBatch(kSlots, 300, 2, 3));
+  second[0].slots[2] = randomBatch(kSlots, 300, 3, 9).slots[2];
+  Harness whole = make(changingSetup());
+  whole.train(first);
+  Harness resumed = make(changingSetup());
+  resumed.continueFrom(whole);
+  whole.train(second);
+  resumed.train(second);
+  EXPECT_EQ(resumed.values(), whole.values());
+  EXPECT_EQ(resumed.machine->stateCounters(), whole.machine->stateCounters());
+}
+
 TEST_P(Replay, KeepsEveryResultWhenTheRingWraps) {
   const std::vector<SlotType> slots = {{SlotKind::kDense, 1}};
   Harness harness = make({R"(layers { name: "x" type: "data" })", slots, "learning_rate: 1", true});
