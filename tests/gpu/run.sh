@@ -119,7 +119,7 @@ stage_sanitizer() {
     --launch-timeout 0)
   for tool in memcheck racecheck synccheck; do
     start "$tool-primitives" '(ERROR|RACECHECK) SUMMARY.*' \
-      "${sanitize[@]}" --tool $tool "$build/paddle" check "${gpu_flags[@]}"
+      "${sanitize[@]}" --tool $tool "$build/paddle_trainer" --job=check "${gpu_flags[@]}"
   done
   # The conformance runner shows only standard error, and the sanitizer writes to standard output.
   printf '#!/usr/bin/env bash\nexec %s"$@" >&2\n' \
