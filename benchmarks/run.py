@@ -35,6 +35,7 @@ VARIANTS = [variant for group in PEER_GROUPS for variant in group]
 DEFAULT_PEERS = {"cpu": "plain,eager", "cuda": ",".join(VARIANTS), "opencl": "none"}
 LEAST_GPU_STEPS = 24
 NEVER = 1 << 30
+SETTLING_SECONDS = 0.3
 
 Entry = tuple[Case, Contestant, list[str]]
 
@@ -172,7 +173,10 @@ def main() -> int:
                 tell(f"{case.name} {variant}: {outcome}{cost}")
                 rows = [report.make_row(each, results[each.name]) for each in cases]
                 write_json(args, rows)
-            contestant.stop()
+            # A peer waits idle until the end: its compilers' exit would disturb the next timing.
+            if isinstance(contestant, Trainer):
+                contestant.stop()
+                time.sleep(SETTLING_SECONDS)
     print(report.format_table(rows, args.peers))
     return 1 if report.failures(rows) else 0
 

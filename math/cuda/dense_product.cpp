@@ -9,12 +9,13 @@ namespace {
 
 using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
-cublasComputeType_t computeType(Precision precision) {
+cublasComputeType_t computeType(Precision precision, const DenseProduct& product) {
   switch (precision) {
     case Precision::kTensorFloat32:
       return CUBLAS_COMPUTE_32F_FAST_TF32;
     case Precision::kBFloat16:
-      return CUBLAS_COMPUTE_32F_FAST_16BF;
+      // cuBLAS does not divide a weight gradient's long sum in bfloat16, and is many times slower.
+      return product.transposeA ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F_FAST_16BF;
     case Precision::kFloat32:
       break;
   }
@@ -38,7 +39,8 @@ class DenseProductNode final : public Node {
         left_(layoutOf(product_.b)),
         right_(layoutOf(product_.a)),
         result_(layoutOf(product_.c.view)) {
-    check(cublasLtMatmulDescCreate(Into(matmul_), computeType(context.precision()), CUDA_R_32F),
+    check(cublasLtMatmulDescCreate(Into(matmul_), computeType(context.precision(), product_),
+                                   CUDA_R_32F),
           description_);
     set(CUBLASLT_MATMUL_DESC_TRANSA, product_.transposeB ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, product_.transposeA ? CUBLAS_OP_T : CUBLAS_OP_N);
