@@ -13,7 +13,9 @@ namespace math {
 namespace {
 
 // Less work than this does not pay for a barrier and for moving data between cores.
-constexpr double kLeastSharedNanoseconds = 1500;
+constexpr double kLeastSharedNanoseconds = 3000;
+// Within a shared wave even small tasks are divided, since that leaves rows on their own cores.
+constexpr double kLeastPartNanoseconds = 300;
 
 // Arithmetic on denormals is many times slower, and optimiser state decays into them.
 class FlushDenormals {
@@ -93,14 +95,14 @@ class CpuProgram final : public Program {
   Tasks addWave(Tasks tasks) {
     double total = 0;
     for (const auto& task : tasks) total += task->nanoseconds();
-    const int shareCount = total < 2 * kLeastSharedNanoseconds ? 1 : pool_.shares();
+    const int shareCount = total < kLeastSharedNanoseconds ? 1 : pool_.shares();
     Shares& shares = waves_.emplace_back(shareCount);
     std::vector<double> load(shareCount);
     Tasks following;
     for (auto& task : tasks) {
       const double time = task->nanoseconds();
       const int count =
-          static_cast<int>(std::clamp<double>(time / kLeastSharedNanoseconds, 1, shareCount));
+          static_cast<int>(std::clamp<double>(time / kLeastPartNanoseconds, 1, shareCount));
       for (int index = 0; index < count; ++index) {
         const auto share =
             count == shareCount ? index : std::ranges::min_element(load) - load.begin();
