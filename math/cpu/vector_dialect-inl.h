@@ -55,6 +55,13 @@ FORMULA void store(Floats m, int row, Column c, Real x) {
   }
 }
 
+// In a long sweep, one line that another core has read would hold up all later stores.
+FORMULA void claimAhead(Floats m, int row, Column c) {
+  constexpr Offset kFloatsAhead = 512;
+  if (c.left <= kFloatsAhead) return;
+  __builtin_prefetch(m.data + Offset{row} * m.stride + c.first + kFloatsAhead, 1);
+}
+
 FORMULA Real choose(Mask condition, Real yes, Real no) {
   return hn::IfThenElse(condition, yes.v, no.v);
 }

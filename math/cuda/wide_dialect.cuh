@@ -66,6 +66,8 @@ FORMULA void store(Floats m, int row, Column c, Real x) {
   }
 }
 
+FORMULA void claimAhead(Floats, int, Column) {}
+
 FORMULA bool anyOf(Mask condition) {
   bool any = false;
   EACH_PART any |= condition.part[i];

@@ -97,6 +97,7 @@ FORMULA Real loadIf(bool isThere, Floats m, int row, Column c) {
 
 // Takes a summed gradient and leaves zero. Most of a large table's is zero already.
 FORMULA Real takeGradient(Floats gradient, int row, Column c) {
+  claimAhead(gradient, row, c);
   const Real g = load(gradient, row, c);
   if (anyOf(g != 0.0f)) store(gradient, row, c, 0.0f);
   return g;
@@ -137,6 +138,7 @@ FORMULA Real maskAndClip(Real g, Floats mask, int row, Column c, float clip) {
                       rho2,                                                                     \
                       epsilon};                                                                 \
     EACH_COLUMN(c) {                                                                            \
+      claimAhead(value, row, c);                                                                \
       const Element before = {load(value, row, c), loadIf(present(velocity), velocity, row, c), \
                               loadIf((statistics) > 0, first, row, c),                          \
                               loadIf((statistics) > 1, second, row, c), 1.0f};                  \

@@ -9,6 +9,8 @@ typedef int Column;  // NOLINT(modernize-use-using)
 FORMULA Real load(Floats m, int row, Column c) { return at(m, row, c); }
 FORMULA void store(Floats m, int row, Column c, Real x) { m.data[(Offset)row * m.stride + c] = x; }
 
+FORMULA void claimAhead(MAYBE_UNUSED Floats m, MAYBE_UNUSED int row, MAYBE_UNUSED Column c) {}
+
 FORMULA Real choose(bool condition, Real yes, Real no) { return condition ? yes : no; }
 FORMULA bool anyOf(bool condition) { return condition; }
 FORMULA bool isColumn(Column c, int column) { return c == column; }
