@@ -14,7 +14,7 @@ cublasComputeType_t computeType(Precision precision, const DenseProduct& product
     case Precision::kTensorFloat32:
       return CUBLAS_COMPUTE_32F_FAST_TF32;
     case Precision::kBFloat16:
-      // cuBLAS does not divide a weight gradient's long sum in bfloat16, and is many times slower.
+      // Under this type cuBLAS does not divide a weight gradient's long sum, which is very slow.
       return product.transposeA ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F_FAST_16BF;
     case Precision::kFloat32:
       break;
