@@ -86,7 +86,7 @@ bool BatchRunner::stageWindow() {
     return recording_ && recording_->layout->fits(plan);
   };
   const auto pack = [&](int64_t i) {
-    recording_->layout->packTables(plans_[i], memory + i * recording_->feedBytes);
+    recording_->layout->packTables(plans_[i], memory + i * recording_->layout->feedBytes());
   };
   pool_.forEachInTurn(staged_, [&](int64_t i) {
     planBatch(static_cast<int>(i));
@@ -103,10 +103,10 @@ bool BatchRunner::stageWindow() {
   for (int i = 0; i < staged_; ++i) {
     Clock clock = routine_.clock(plans_[i], i, weightBefore);
     clock[kClockResultSlot] = recording_->results->slotAfter(i);
-    recording_->layout->packHeader(plans_[i], clock, memory + i * recording_->feedBytes);
+    recording_->layout->packHeader(plans_[i], clock, memory + i * recording_->layout->feedBytes());
     weightBefore += plans_[i].batch().weight;
   }
-  staging().send(staged_ * recording_->feedBytes);
+  staging().send(staged_ * recording_->layout->feedBytes());
   return true;
 }
 
@@ -144,15 +144,15 @@ void BatchRunner::recordStep() {
   fresh->results = std::make_unique<ResultRing>(
       device_, *fresh->layout, [this](const BatchResults& results) { routine_.consume(results); });
   auto waves = routine_.record(*fresh->layout, *fresh->results);
-  fresh->feedBytes = fresh->layout->feedBytes();
+  const size_t feedBytes = fresh->layout->feedBytes();
   fresh->window =
-      static_cast<int>(std::clamp<size_t>(kMostWindowBytes / fresh->feedBytes, 1, plans_.size()));
+      static_cast<int>(std::clamp<size_t>(kMostWindowBytes / feedBytes, 1, plans_.size()));
   const int mostRuns = std::max(fresh->window, staged_);
   fresh->program = device_.compile(std::move(waves), fresh->layout->allocate(device_, mostRuns));
   // One is being filled, one sent and one read.
   const int areas = device_.traits().isHost ? 1 : 3;
   for (int i = 0; i < areas; ++i) {
-    fresh->staging.push_back(device_.allocateStaging(mostRuns * fresh->feedBytes));
+    fresh->staging.push_back(device_.allocateStaging(mostRuns * feedBytes));
   }
   turn_ = 0;
   recording_ = std::move(fresh);

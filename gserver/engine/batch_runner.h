@@ -53,7 +53,6 @@ class BatchRunner {
     std::unique_ptr<ResultRing> results;
     std::unique_ptr<math::Program> program;
     std::vector<std::unique_ptr<math::Staging>> staging;
-    size_t feedBytes = 0;
     int window = 0;  // how many batches each staging area holds
   };
 
