@@ -1,8 +1,10 @@
 #include "gserver/gradient_machine.h"
 
+#include <deque>
 #include <optional>
 
 #include "gserver/model_ends.h"
+#include "gserver/model_parts.h"
 #include "gserver/parameters/initial_values.h"
 #include "gserver/random.h"
 #include "gserver/routines.h"
@@ -27,20 +29,43 @@ std::string capacityName(size_t extent) { return fmt::format("capacity_{}", exte
 
 struct GradientMachine::Parts {
   Parts(const paddle::TrainerConfig& given, math::Device& device, math::ThreadPool& pool,
-        bool trains, uint64_t seed)
+        bool trains, const MachineOptions& options)
       : config(checked(given, trains)),
         device(device),
         pool(pool),
-        seed(seed),
+        seed(options.seed),
+        prefersSparseLibrary(options.prefersSparseLibrary),
         batchSize(config.opt_config().batch_size()),
-        parameters(*config.mutable_model_config(), trains) {}
+        parameters(*config.mutable_model_config(), trains) {
+    if (config.has_serving()) withoutServingLayers = partForTraining(config.model_config());
+  }
+
+  paddle::ModelConfig& trainedModel() {
+    return withoutServingLayers ? *withoutServingLayers : *config.mutable_model_config();
+  }
+
+  std::unique_ptr<Evaluation> evaluation(paddle::ModelConfig& model, DataProvider& data,
+                                         int64_t samples, PredictionSink sink) {
+    return std::make_unique<Evaluation>(
+        Evaluation::Setup{model, parameters, device, pool, data, samples, seed, std::move(sink),
+                          prefersSparseLibrary, [this] { settle(); }});
+  }
+
+  void settle() {
+    if (!optimizer) return;
+    trainRunner->drain();
+    optimizer->settle();
+  }
 
   paddle::TrainerConfig config;
   math::Device& device;
   math::ThreadPool& pool;
   uint64_t seed;
+  bool prefersSparseLibrary;
   int64_t batchSize;
   ParameterSet parameters;
+  std::optional<paddle::ModelConfig> withoutServingLayers;
+  std::deque<paddle::ModelConfig> predictingParts;
 
   std::optional<Network> trainNetwork;
   std::optional<Optimizer> optimizer;
@@ -48,27 +73,22 @@ struct GradientMachine::Parts {
   std::optional<BatchRunner> trainRunner;
   int64_t samplesEnqueued = 0;
 
-  std::optional<Network> testNetwork;
-  std::optional<Testing> testing;
-  std::optional<BatchRunner> testRunner;
+  std::unique_ptr<Evaluation> test;
 };
 
 GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Device& device,
                                  math::ThreadPool& pool, DataProvider* trainData,
                                  DataProvider* testData, MachineOptions options)
-    : parts_(std::make_unique<Parts>(config, device, pool, trainData != nullptr, options.seed)) {
+    : parts_(std::make_unique<Parts>(config, device, pool, trainData != nullptr, options)) {
   Parts& p = *parts_;
-  paddle::ModelConfig& model = *p.config.mutable_model_config();
+  paddle::ModelConfig& model = p.trainedModel();
   if (trainData != nullptr) {
     p.trainNetwork.emplace(model, p.parameters, *trainData, p.batchSize,
                            Network::Purpose::kTraining, device.traits(),
                            options.prefersSparseLibrary);
   }
   if (testData != nullptr) {
-    p.testNetwork.emplace(
-        model, p.parameters, *testData, p.batchSize,
-        options.predictions ? Network::Purpose::kPredicting : Network::Purpose::kTesting,
-        device.traits(), options.prefersSparseLibrary);
+    p.test = p.evaluation(model, *testData, p.batchSize, std::move(options.predictions));
   }
   p.parameters.allocate(device, p.config.opt_config());
   if (trainData != nullptr) {
@@ -76,10 +96,6 @@ GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Devi
                         p.trainNetwork->rowGradients(), p.seed);
     p.training.emplace(*p.trainNetwork, *p.optimizer);
     p.trainRunner.emplace(device, pool, *trainData, *p.training);
-  }
-  if (testData != nullptr) {
-    p.testing.emplace(*p.testNetwork, std::move(options.predictions));
-    p.testRunner.emplace(device, pool, *testData, *p.testing);
   }
 }
 
@@ -152,23 +168,24 @@ std::pair<Summary, Summary> GradientMachine::trainProgress() {
 
 int64_t GradientMachine::samplesEnqueued() const { return parts_->samplesEnqueued; }
 
-void GradientMachine::settle() {
-  if (!parts_->optimizer) return;
-  parts_->trainRunner->drain();
-  parts_->optimizer->settle();
+void GradientMachine::settle() { parts_->settle(); }
+
+Evaluation& GradientMachine::test() { return *parts_->test; }
+
+std::unique_ptr<Evaluation> GradientMachine::evaluate(DataProvider& data) {
+  return parts_->evaluation(parts_->trainedModel(), data, parts_->batchSize, {});
 }
 
-void GradientMachine::startTestPass() {
-  settle();
-  parts_->testRunner->startPass(parts_->batchSize, streamOf(parts_->seed, RandomUse::kShuffle));
-  parts_->testing->startPass();
+std::unique_ptr<Evaluation> GradientMachine::predict(DataProvider& data,
+                                                     const std::vector<std::string>& outputs,
+                                                     int64_t batchSize, PredictionSink sink) {
+  auto& part = parts_->predictingParts.emplace_back(partFor(model(), outputs));
+  return parts_->evaluation(part, data, batchSize, std::move(sink));
 }
 
-bool GradientMachine::testBatch() { return parts_->testRunner->runBatch().has_value(); }
-
-Summary GradientMachine::testProgress() {
-  parts_->testRunner->drain();
-  return parts_->testing->summary();
+std::vector<std::string> GradientMachine::inputsFor(const std::vector<std::string>& outputs) const {
+  const paddle::ModelConfig part = partFor(model(), outputs);
+  return {part.input_layer_names().begin(), part.input_layer_names().end()};
 }
 
 }  // namespace gserver

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gserver/data/data_provider.h"
+#include "gserver/evaluation.h"
 #include "gserver/metrics.h"
 #include "gserver/parameters/stored_array.h"
 #include "gserver/predictions.h"
@@ -66,11 +67,15 @@ class GradientMachine {
   // Pays the decay that rows owe and brings the shown values up to date.
   void settle();
 
-  // Settles and begins a test. It may interrupt a training pass.
-  void startTestPass();
-  bool testBatch();
-  // The test so far. It hands any pending outputs to the prediction sink.
-  Summary testProgress();
+  // The test data's. Only a machine that was given test data has it.
+  Evaluation& test();
+  // The same for further data. It must outlive the result, and the machine must too.
+  std::unique_ptr<Evaluation> evaluate(DataProvider& data);
+  // Runs only what `outputs` need, and hands their rows to `sink`. The data's slots are those that
+  // `inputsFor` lists.
+  std::unique_ptr<Evaluation> predict(DataProvider& data, const std::vector<std::string>& outputs,
+                                      int64_t batchSize, PredictionSink sink);
+  std::vector<std::string> inputsFor(const std::vector<std::string>& outputs) const;
 
  private:
   struct Parts;

@@ -2,8 +2,14 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace gserver {
+
+struct Figure {
+  std::string name;
+  double value;
+};
 
 // What a run of batches came to.
 struct Summary {
@@ -13,6 +19,8 @@ struct Summary {
   std::string evaluators;  // each evaluator's text, followed by one space
 
   double averageCost() const { return samples > 0 ? cost / static_cast<double>(samples) : 0; }
+  // "cost", then each `name=number` of the evaluators, as precise as a log line shows it.
+  std::vector<Figure> figures() const;
 };
 
 }  // namespace gserver

@@ -2,15 +2,13 @@
 add_library(paddle_operations STATIC binary_cache.cpp kernel_signatures.cpp operation.cpp)
 target_link_libraries(paddle_operations PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 
+set(kernel_families core evaluators image recommender recurrent sequence)
+list(TRANSFORM kernel_families REPLACE ".+" "cpu/loops/\\0.cpp" OUTPUT_VARIABLE kernel_loops)
+list(APPEND kernel_loops cpu/loops/base.cpp)
+
 add_library(paddle_math STATIC
+  ${kernel_loops}
   cgroup.cpp
-  checks/element_checks.cpp
-  checks/indexing_checks.cpp
-  checks/memory_checks.cpp
-  checks/optimizer_checks.cpp
-  checks/product_checks.cpp
-  checks/row_checks.cpp
-  checks/trial.cpp
   cpu/blas.cpp
   cpu/cpu_device.cpp
   cpu/cpu_program.cpp
@@ -33,7 +31,20 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(APPEND kernel_options -mprfchw)  # older processors ignore the instruction
 endif()
-set_source_files_properties(cpu/kernel_loops.cpp PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+set_source_files_properties(${kernel_loops} PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+
+add_library(paddle_checks STATIC
+  checks/element_checks.cpp
+  checks/indexing_checks.cpp
+  checks/memory_checks.cpp
+  checks/optimizer_checks.cpp
+  checks/product_checks.cpp
+  checks/row_checks.cpp
+  checks/trial.cpp)
+target_link_libraries(paddle_checks PUBLIC paddle_math)
+foreach(family IN LISTS kernel_families)
+  add_subdirectory(checks/${family})
+endforeach()
 
 add_subdirectory(discovery)
 

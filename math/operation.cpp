@@ -3,31 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+
+#include "math/kernels/kernels.h"
 
 namespace math {
 namespace {
-
-struct KernelEntry {
-  const char* name;
-  KernelShape shape;
-};
-
-constexpr std::array kKernelTable = {
-#define PADDLE_KERNEL_ENTRY(name, shape) KernelEntry{#name, KernelShape::shape},
-    PADDLE_KERNELS(PADDLE_KERNEL_ENTRY)
-#undef PADDLE_KERNEL_ENTRY
-};
 
 std::string shapeOf(const View& view, bool transposed = false) {
   return fmt::format("{} x {}{}", view.rows, view.columns, transposed ? " transposed" : "");
 }
 
 }  // namespace
-
-const char* kernelName(KernelId kernel) { return kKernelTable[static_cast<size_t>(kernel)].name; }
-
-KernelShape kernelShape(KernelId kernel) { return kKernelTable[static_cast<size_t>(kernel)].shape; }
 
 int KernelCall::clearedColumns(int index) const {
   if (index >= std::ssize(operands)) return 0;
@@ -38,12 +24,13 @@ int KernelCall::clearedColumns(int index) const {
 }
 
 KernelCall SparseProduct::asKernelCall() const {
-  KernelCall call{KernelId::sumEntries, c.view, {c, {b}, {a.starts}, {a.indices}, {a.values}}, {}};
+  KernelCall call{
+      kernels::sumEntries.id, c.view, {c, {b}, {a.starts}, {a.indices}, {a.values}}, {}};
   call.operands[0].isOwnRowOnly = true;
   // Short rows are better off with a lane each.
   constexpr int64_t kLeastEntriesToSpread = 8;
   if (c.view.columns == 1 && a.entryCapacity >= kLeastEntriesToSpread * a.rows()) {
-    call.kernel = KernelId::dotEntries;
+    call.kernel = kernels::dotEntries.id;
     call.domain.columns = a.entryCapacity / a.rows();
   }
   return call;

@@ -1,5 +1,5 @@
 add_library(paddle_proto STATIC)
-foreach(name DataConfig ModelConfig ParameterConfig TrainerConfig)
+foreach(name DataConfig ModelConfig ParameterConfig TablesConfig TrainerConfig UseConfig)
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${name}.pb.cc ${CMAKE_CURRENT_BINARY_DIR}/${name}.pb.h)
   add_custom_command(
     OUTPUT ${generated}

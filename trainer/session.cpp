@@ -65,16 +65,16 @@ gserver::GradientMachine& Session::start(gserver::PredictionSink predictions) {
 
 gserver::Summary runTest(gserver::GradientMachine& machine,
                          const std::function<void(int64_t)>& afterBatch) {
-  machine.startTestPass();
+  machine.test().start();
   int64_t batches = 0;
-  while (machine.testBatch()) {
+  while (machine.test().runBatch()) {
     ++batches;
     if (afterBatch) afterBatch(batches);
   }
   if (batches == 0) {
     throw math::Error("the test set is empty: its provider gave no samples; check the test list");
   }
-  return machine.testProgress();
+  return machine.test().progress();
 }
 
 }  // namespace trainer

@@ -103,7 +103,7 @@ void testModel(gserver::GradientMachine& machine, const Model& model, const Opti
   ModelLoader(machine, model.folder, options.load).loadParameters();
   const gserver::Summary summary = runTest(machine, [&](int64_t batch) {
     if (!isDue(batch, options.logPeriod)) return;
-    const gserver::Summary sofar = machine.testProgress();
+    const gserver::Summary sofar = machine.test().progress();
     LOG(INFO) << fmt::format(" Batch={} samples={} AvgCost={:g}", batch, sofar.samples,
                              sofar.averageCost());
   });

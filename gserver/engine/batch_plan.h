@@ -28,6 +28,10 @@ class BatchPlan {
   }
   const std::vector<int32_t>& counts() const { return counts_; }
 
+  // For what the host draws (see random.h). It follows from the seed and the batch's place.
+  uint64_t randomKey() const { return randomKey_; }
+  void setRandomKey(uint64_t key) { randomKey_ = key; }
+
   // A table's storage, to be overwritten. A float goes in as its `bits`.
   std::vector<int32_t>& table(Table table) { return owned_[indexOf(table)]; }
   static int32_t bits(float value) { return std::bit_cast<int32_t>(value); }
@@ -52,6 +56,7 @@ class BatchPlan {
 
  private:
   Batch batch_;
+  uint64_t randomKey_ = 0;
   std::vector<int32_t> counts_;
   std::vector<std::vector<int32_t>> owned_;
   std::vector<std::span<const std::byte>> borrowed_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gserver/random.h"
 #include "math/error.h"
 
 namespace gserver {
@@ -41,6 +42,8 @@ BatchRunner::BatchRunner(math::Device& device, math::ThreadPool& pool, DataProvi
 void BatchRunner::startPass(int64_t batchSize, uint64_t shuffleSeed) {
   drain();
   provider_.startPass(batchSize, shuffleSeed);
+  passKey_ = ~shuffleSeed;
+  batchesBeforeWindow_ = 0;
   staged_ = accepted_ = enqueued_ = 0;
 }
 
@@ -73,6 +76,7 @@ void BatchRunner::reserve(const std::vector<int64_t>& capacities) {
 }
 
 bool BatchRunner::stageWindow() {
+  batchesBeforeWindow_ += staged_;
   staged_ = accepted_ = enqueued_ = 0;
   staged_ = provider_.draw(recording_ ? recording_->window : pool_.shares());
   if (staged_ == 0) return false;
@@ -114,6 +118,7 @@ void BatchRunner::planBatch(int index) {
   BatchPlan& plan = plans_[index];
   provider_.assemble(index, plan.batch());
   plan.setCount(Extent::kSamples, plan.batch().samples);
+  plan.setRandomKey(randomBits(passKey_, batchesBeforeWindow_ + index));
   routine_.plan(plan);
   for (const auto& [a, b, complaint] : routine_.schema().rowMatches()) {
     if (plan.count(a) != plan.count(b)) {

@@ -69,6 +69,8 @@ class BatchRunner {
   std::vector<BatchPlan> plans_;
   std::vector<int64_t> capacities_;
   std::unique_ptr<Recording> recording_;
+  uint64_t passKey_ = 0;
+  int64_t batchesBeforeWindow_ = 0;
   size_t turn_ = 0;
   int staged_ = 0;
   int accepted_ = 0;

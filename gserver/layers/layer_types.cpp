@@ -1,11 +1,12 @@
 #include "gserver/layers/layer_types.h"
 
-#include <array>
+#include <algorithm>
+#include <iterator>
 
 namespace gserver {
 
-std::span<const LayerType> layerTypes() {
-  static constexpr auto kTypes = std::to_array<LayerType>({
+std::vector<LayerType> basicLayerTypes() {
+  return {
       {"data", makeData, LayerType::kPlain},
       {"fc", makeFullyConnected, LayerType::kTakesBias},
       {"mixed", makeMixed, LayerType::kTakesBias},
@@ -23,7 +24,18 @@ std::span<const LayerType> layerTypes() {
       {"multi-class-cross-entropy", makeCrossEntropy, LayerType::kCost},
       {"multi_binary_label_cross_entropy", makeBinaryCrossEntropy, LayerType::kCost},
       {"sum_cost", makeSumCost, LayerType::kCost},
-  });
+  };
+}
+
+std::span<const LayerType> layerTypes() {
+  static const std::vector<LayerType> kTypes = [] {
+    std::vector<LayerType> all;
+    for (const auto family : {basicLayerTypes, coreLayerTypes, imageLayerTypes,
+                              recommenderLayerTypes, recurrentLayerTypes, sequenceLayerTypes}) {
+      std::ranges::copy(family(), std::back_inserter(all));
+    }
+    return all;
+  }();
   return kTypes;
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "gserver/layer.h"
 
@@ -9,6 +10,14 @@ namespace gserver {
 
 // Every type that a LayerConfig may name.
 std::span<const LayerType> layerTypes();
+
+// The types of this folder, and of each folder within it.
+std::vector<LayerType> basicLayerTypes();
+std::vector<LayerType> coreLayerTypes();
+std::vector<LayerType> imageLayerTypes();
+std::vector<LayerType> recommenderLayerTypes();
+std::vector<LayerType> recurrentLayerTypes();
+std::vector<LayerType> sequenceLayerTypes();
 
 std::unique_ptr<Layer> makeData(LayerSetup& setup);
 

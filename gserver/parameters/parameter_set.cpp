@@ -83,6 +83,7 @@ const Parameter* ParameterSet::stack(const std::vector<Parameter*>& parts) {
     if (known.parts == parts) return &known.whole;
     if (std::ranges::find_first_of(known.parts, parts) != known.parts.end()) return nullptr;
   }
+  if (!matrices_.empty()) return nullptr;  // they have their places already
   Parameter whole = *parts.front();
   whole.rows = 0;
   for (const Parameter* part : parts) {

@@ -6,12 +6,14 @@
 #include <cmath>
 
 #include "gserver/config_errors.h"
+#include "math/kernels/kernels.h"
 #include "proto/TrainerConfig.pb.h"
 
 namespace gserver {
 namespace {
 
 using math::KernelId;
+namespace kernels = math::kernels;
 
 struct Method {
   std::string_view name;
@@ -19,19 +21,19 @@ struct Method {
   int statistics;
   bool catchesUp = false;
 
-  bool isAdam() const { return kernel == KernelId::adamStep || kernel == KernelId::adamaxStep; }
+  bool isAdam() const { return kernel == kernels::adamStep.id || kernel == kernels::adamaxStep.id; }
 };
 
 constexpr std::array kMethods = {
-    Method{"momentum", KernelId::momentumStep, 0},
-    Method{"torch_momentum", KernelId::momentumStep, 0},
-    Method{"sparse_momentum", KernelId::momentumStep, 0},
-    Method{"adagrad", KernelId::adagradStep, 1},
-    Method{"decayed_adagrad", KernelId::decayedAdagradStep, 1, true},
-    Method{"rmsprop", KernelId::rmspropStep, 2, true},
-    Method{"adadelta", KernelId::adadeltaStep, 2},
-    Method{"adam", KernelId::adamStep, 2},
-    Method{"adamax", KernelId::adamaxStep, 2},
+    Method{"momentum", kernels::momentumStep.id, 0},
+    Method{"torch_momentum", kernels::momentumStep.id, 0},
+    Method{"sparse_momentum", kernels::momentumStep.id, 0},
+    Method{"adagrad", kernels::adagradStep.id, 1},
+    Method{"decayed_adagrad", kernels::decayedAdagradStep.id, 1, true},
+    Method{"rmsprop", kernels::rmspropStep.id, 2, true},
+    Method{"adadelta", kernels::adadeltaStep.id, 2},
+    Method{"adam", kernels::adamStep.id, 2},
+    Method{"adamax", kernels::adamaxStep.id, 2},
 };
 
 const Method& methodOf(const paddle::OptimizationConfig& settings) {
@@ -72,7 +74,7 @@ void resolveStep(UpdateRule& rule, const paddle::OptimizationConfig& settings,
   }
   if (method.name == "torch_momentum") rule.laterFactor = 1 - rule.momentum;
   if (method.name == "sparse_momentum" && rule.touchedRowsOnly && rule.momentum != 0) {
-    rule.kernel = KernelId::sparseMomentumStep;
+    rule.kernel = kernels::sparseMomentumStep.id;
     rule.rho = rule.momentum;
     rule.catchesUp = true;
   }

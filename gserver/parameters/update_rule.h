@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "gserver/parameters/parameter.h"
-#include "math/kernels/table.h"
+#include "math/kernels/kernels.h"
 
 namespace paddle {
 class OptimizationConfig;
@@ -31,7 +31,7 @@ const char* stateName(State state);
 
 // How one parameter is updated: the global settings and its own, resolved.
 struct UpdateRule {
-  math::KernelId kernel = math::KernelId::momentumStep;
+  math::KernelId kernel = math::kernels::momentumStep.id;
   bool touchedRowsOnly = false;
   bool catchesUp = false;  // the step needs to know how long a row has been absent
   float rateFactor = 1;

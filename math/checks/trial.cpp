@@ -180,7 +180,9 @@ std::vector<math::PrimitiveCheck> math::primitiveChecks() {
   checks::Checks all;
   for (const auto add :
        {checks::addMemoryChecks, checks::addProductChecks, checks::addElementChecks,
-        checks::addRowChecks, checks::addIndexingChecks, checks::addOptimizerChecks}) {
+        checks::addRowChecks, checks::addIndexingChecks, checks::addOptimizerChecks,
+        checks::addCoreChecks, checks::addEvaluatorsChecks, checks::addImageChecks,
+        checks::addRecommenderChecks, checks::addRecurrentChecks, checks::addSequenceChecks}) {
     add(all);
   }
   return all;

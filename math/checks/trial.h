@@ -93,4 +93,12 @@ void addRowChecks(Checks& checks);
 void addIndexingChecks(Checks& checks);
 void addOptimizerChecks(Checks& checks);
 
+// One for each further family of kernels.
+void addCoreChecks(Checks& checks);
+void addEvaluatorsChecks(Checks& checks);
+void addImageChecks(Checks& checks);
+void addRecommenderChecks(Checks& checks);
+void addRecurrentChecks(Checks& checks);
+void addSequenceChecks(Checks& checks);
+
 }  // namespace math::checks

@@ -1,5 +1,5 @@
 list_kernel_files(kernel_files)
-embed_sources(${kernel_files} math/kernels/all.inc math/kernels/types.h math/cuda/division.h
+embed_sources(${kernel_files} math/kernels/types.h math/cuda/division.h
   math/cuda/teams.cuh math/cuda/wide_dialect.cuh)
 
 # The part that writes and compiles kernels needs no GPU, so it is tested everywhere.

@@ -5,6 +5,7 @@
 
 #include "math/cuda/group_source.h"
 #include "math/cuda/launch.h"
+#include "math/kernels/kernels.h"
 
 namespace math::cuda {
 namespace {
@@ -13,13 +14,14 @@ namespace {
 Epilogue asEpilogue(const Operation& next, const Operation& product) {
   const auto* call = std::get_if<KernelCall>(&next.work);
   if (call == nullptr || next.after != std::vector{product.id} ||
-      (call->kernel != KernelId::linearForward && call->kernel != KernelId::reluForward)) {
+      (call->kernel != kernels::linearForward.id && call->kernel != kernels::reluForward.id)) {
     return {};
   }
   const View& c = std::get<DenseProduct>(product.work).c.view;
   const auto& operands = call->operands;  // y, zKept, x, bias
   const bool isInPlace = operands[0].view == c && operands[2].view == c && !operands[1].view;
-  return isInPlace ? Epilogue{operands[3].view, call->kernel == KernelId::reluForward} : Epilogue{};
+  return isInPlace ? Epilogue{operands[3].view, call->kernel == kernels::reluForward.id}
+                   : Epilogue{};
 }
 
 size_t chainsForOneLaunch(std::span<const Chain> chains) {

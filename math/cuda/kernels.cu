@@ -3,6 +3,7 @@
 
 #include "math/cuda/launch.h"
 #include "math/cuda/teams.cuh"
+#include "math/kernels/families.h"
 
 namespace math::cuda {
 namespace {
@@ -24,10 +25,17 @@ struct Caller<kKernel, void (*)(dialect::Work, Parameters...)> {
   }
 };
 
+// Device code may use a constant, but not call the function that makes it.
+namespace ids {
+#define PADDLE_KERNEL_ID(name, shape) constexpr KernelId name = kernelIdOf(#name);
+PADDLE_KERNELS(PADDLE_KERNEL_ID)
+#undef PADDLE_KERNEL_ID
+}  // namespace ids
+
 FORMULA void runKernel(const BoundCall& call, dialect::Work w) {
   switch (call.kernel) {
 #define PADDLE_KERNEL_CASE(name, shape) \
-  case KernelId::name:                  \
+  case ids::name:                       \
     return Caller<dialect::narrow::name>::call(call, w, Caller<dialect::narrow::name>::Indices());
     PADDLE_KERNELS(PADDLE_KERNEL_CASE)
 #undef PADDLE_KERNEL_CASE

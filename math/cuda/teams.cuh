@@ -48,12 +48,12 @@ FORMULA float maxLanes(Work w, float x) {
 
 namespace narrow {
 #include "math/kernels/scalar.inc"
-#include "math/kernels/all.inc"
+#include "math/kernels/families.inc"
 }  // namespace narrow
 
 namespace wide {
 #include "math/cuda/wide_dialect.cuh"
-#include "math/kernels/all.inc"
+#include "math/kernels/families.inc"
 }  // namespace wide
 // clang-format on
 

@@ -1,6 +1,7 @@
 // Access to single elements; the same in every dialect.
 
-#define present(operand) ((operand).data != 0)
+#define PADDLE_PRESENT(operand) ((operand).data != 0)
+#define present PADDLE_PRESENT
 
 FORMULA float at(Floats m, int row, int column) { return m.data[(Offset)row * m.stride + column]; }
 

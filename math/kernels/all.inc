@@ -1,4 +1,5 @@
-// Every kernel, written once in the subset of C that Highway, CUDA and OpenCL all compile.
+// The base family of kernels. Each is written once, in the subset of C that Highway, CUDA and
+// OpenCL all compile.
 //
 // A kernel handles one row: `KERNEL name(Work w, outputs..., inputs..., numbers...)`.
 // Inside EACH_COLUMN(c), a `Real` is a vector of neighbouring columns on the CPU and one float on
@@ -6,7 +7,7 @@
 // rubbish, so pass a Real through `inRow` before it enters a reduction.
 //
 // A dialect (scalar.inc, cpu/vector_dialect-inl.h) supplies Real, Column, load, store and the
-// elementary functions. List each kernel in table.h.
+// elementary functions. List each kernel in its family's table.h.
 // clang-format off
 #include "math/kernels/formulas.inc"
 #include "math/kernels/elementwise.inc"

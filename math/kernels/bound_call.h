@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "math/kernels/table.h"
+#include "math/kernels/kernel_id.h"
 #include "math/kernels/types.h"
 
 #ifdef __CUDACC__

@@ -33,11 +33,10 @@ struct Kernel<void(dialect::Work, Parameters...)> {
   static_assert(kNumbers <= kMostNumbers && sizeof...(Parameters) - kNumbers <= kMostOperands);
 };
 
-namespace kernels {
 #define PADDLE_KERNEL_HANDLE(name, shape) \
-  inline constexpr Kernel<decltype(dialect::declared::name)> name{KernelId::name};
-PADDLE_KERNELS(PADDLE_KERNEL_HANDLE)
-#undef PADDLE_KERNEL_HANDLE
+  inline constexpr Kernel<decltype(dialect::declared::name)> name{kernelIdOf(#name)};
+namespace kernels {
+PADDLE_BASE_KERNELS(PADDLE_KERNEL_HANDLE)
 }  // namespace kernels
 
 }  // namespace math

@@ -1,21 +1,10 @@
 #pragma once
 
-#include <cstdint>
-
-namespace math {
-
-// How a back end may divide a kernel's work.
-enum class KernelShape : uint8_t {
-  kElements,  // columns are independent
-  kRows,      // the lanes of a row combine their results, so a row stays together
-  kEntries,   // likewise, but the lanes take sparse entries, of which `columns` is an estimate
-};
+#include "math/kernels/kernel_id.h"
 
 // clang-format off
-#define PADDLE_TWO_WAY(X, name, shape) X(name##Forward, shape) X(name##Backward, shape)
-
 // X(name, shape) for every kernel of all.inc.
-#define PADDLE_KERNELS(X)                      \
+#define PADDLE_BASE_KERNELS(X)                 \
   X(fill, kElements)                           \
   X(scaleShift, kElements)                     \
   X(scaleRows, kElements)                      \
@@ -52,7 +41,7 @@ enum class KernelShape : uint8_t {
   X(countMismatches, kRows)                    \
   X(gatherRows, kElements)                     \
   X(sumEntries, kElements)                     \
-  X(scatterSums, kElements)                     \
+  X(scatterSums, kElements)                    \
   X(dotEntries, kEntries)                      \
   X(spreadEntries, kElements)                  \
   X(idsToValues, kElements)                    \
@@ -71,16 +60,3 @@ enum class KernelShape : uint8_t {
   X(shrink, kElements)                         \
   X(creditAverage, kElements)
 // clang-format on
-
-enum class KernelId : int32_t {
-#define PADDLE_KERNEL_ID(name, shape) name,
-  PADDLE_KERNELS(PADDLE_KERNEL_ID)
-#undef PADDLE_KERNEL_ID
-};
-
-// The most that a kernel may take. Only its first outputs can have their padding cleared.
-inline constexpr int kMostOperands = 13;
-inline constexpr int kMostNumbers = 8;
-inline constexpr int kMostClearedOperands = 2;
-
-}  // namespace math

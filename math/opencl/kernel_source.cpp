@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "math/kernel_signatures.h"
 #include "math/operation.h"
 
@@ -26,6 +28,13 @@ __kernel void {entry}(int rows, int columns, __global const int* liveRows, long 
 )";
 static_assert(kMostClearedOperands == 2);
 
+// Lists of includes are left out, and so are the other families, which would only cost time.
+bool isNeededBy(KernelId kernel, const std::filesystem::path& source) {
+  if (source.stem() == "all" || source.stem() == "families") return false;
+  const std::filesystem::path folder = source.parent_path();
+  return folder.parent_path() != "math/kernels" || folder.filename() == kernelFamily(kernel);
+}
+
 }  // namespace
 
 std::string kernelSource(KernelId kernel) {
@@ -49,7 +58,9 @@ std::string kernelSource(KernelId kernel) {
   }
   const bool byElement = kernelShape(kernel) == KernelShape::kElements;
   std::string shared;
-  for (const EmbeddedSource& source : kSharedSources) shared += source.text;
+  for (const EmbeddedSource& source : kSharedSources) {
+    if (isNeededBy(kernel, source.path)) shared += source.text;
+  }
   return shared + fmt::format(fmt::runtime(kEntry), fmt::arg("entry", kEntryName),
                               fmt::arg("lanes", kMostLanes), fmt::arg("kernel", kernelName(kernel)),
                               fmt::arg("work", byElement ? "workOnElement(rows, live, columns)"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "math/kernels/table.h"
+#include "math/kernels/kernel_id.h"
 
 namespace math::opencl {
 

@@ -1,3 +1,12 @@
+add_library(gserver_harness STATIC harness.cpp)
+target_link_libraries(gserver_harness PUBLIC paddle_gserver test_devices)
+add_library(gradient_check OBJECT gradient_check.cpp)
+target_link_libraries(gradient_check PUBLIC gserver_harness)
+
 paddle_test(gserver_test
-  SOURCES behaviour_test.cpp gradient_test.cpp harness.cpp host_tables_test.cpp replay_test.cpp
-  LIBRARIES paddle_gserver test_devices)
+  SOURCES behaviour_test.cpp gradient_test.cpp host_tables_test.cpp replay_test.cpp
+  LIBRARIES gradient_check)
+
+foreach(family core image recommender recurrent sequence)
+  add_subdirectory(${family})
+endforeach()

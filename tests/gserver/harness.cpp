@@ -98,10 +98,10 @@ gserver::Summary Harness::train(std::vector<Batch> batches) {
 
 gserver::Summary Harness::test(std::vector<Batch> batches) {
   testData.batches = std::move(batches);
-  machine->startTestPass();
-  while (machine->testBatch()) {
+  machine->test().start();
+  while (machine->test().runBatch()) {
   }
-  return machine->testProgress();
+  return machine->test().progress();
 }
 
 void expectNear(const Values& got, const Values& wanted, float tolerance) {

@@ -3,7 +3,7 @@ target_link_libraries(test_devices PUBLIC paddle_discovery GTest::gtest)
 
 paddle_test(math_test
   SOURCES primitives_test.cpp scheduling_test.cpp
-  LIBRARIES test_devices PkgConfig::highway)
+  LIBRARIES paddle_checks test_devices PkgConfig::highway)
 if(TARGET paddle_cuda_sources)
   target_sources(math_test PRIVATE cuda_source_test.cpp)
   target_link_libraries(math_test PRIVATE paddle_cuda_sources)

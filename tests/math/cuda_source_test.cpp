@@ -7,6 +7,8 @@
 #include "math/cuda/runtime_compiler.h"
 #include "math/discovery/cuda_libraries.h"
 #include "math/kernel_signatures.h"
+#include "math/kernels/families.h"
+#include "math/kernels/kernels.h"
 #include "math/matrix.h"
 #include "math/recorder.h"
 #include "tests/math/test_devices.h"
@@ -47,7 +49,7 @@ TEST_F(CudaSource, CompilesForEveryKernelInBothDialects) {
   std::vector<std::shared_future<std::string>> binaries;
   for (const int64_t columns : {5, 64}) {
     std::vector<Chain> chains;
-#define PADDLE_KERNEL_CHAIN(name, shape) chains.push_back(callOf(KernelId::name, 9, columns));
+#define PADDLE_KERNEL_CHAIN(name, shape) chains.push_back(callOf(kernelIdOf(#name), 9, columns));
     PADDLE_KERNELS(PADDLE_KERNEL_CHAIN)
     binaries.push_back(compiler->compile(writeGroupSource(divideChains(chains, true)).text));
   }
@@ -56,8 +58,8 @@ TEST_F(CudaSource, CompilesForEveryKernelInBothDialects) {
 
 TEST_F(CudaSource, DoesNotDependOnTheCapacity) {
   const auto sourceFor = [&](int64_t rows) {
-    const std::vector chains = {callOf(KernelId::sumRowBlocks, rows, 64),
-                                callOf(KernelId::adamStep, rows, 7)};
+    const std::vector chains = {callOf(kernels::sumRowBlocks.id, rows, 64),
+                                callOf(kernels::adamStep.id, rows, 7)};
     return writeGroupSource(divideChains(chains, true)).text;
   };
   EXPECT_EQ(sourceFor(9), sourceFor(100));

@@ -3,6 +3,8 @@
 #include <set>
 
 #include "math/cpu/cpu_device.h"
+#include "math/kernels/families.h"
+#include "math/kernels/kernels.h"
 #include "math/operation.h"
 #include "math/primitive_checks.h"
 #include "tests/math/test_devices.h"
@@ -71,7 +73,7 @@ class KernelSpy final : public Device {
 TEST(Primitives, EveryKernelHasACheck) {
   KernelSpy spy;
   for (const auto& check : primitiveChecks()) check.run(spy);
-#define PADDLE_KERNEL_NUMBER(name, shape) KernelId::name,
+#define PADDLE_KERNEL_NUMBER(name, shape) kernelIdOf(#name),
   for (const KernelId kernel : {PADDLE_KERNELS(PADDLE_KERNEL_NUMBER)}) {
     EXPECT_TRUE(spy.seen.contains(kernel)) << kernelName(kernel);
   }

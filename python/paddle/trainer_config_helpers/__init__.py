@@ -12,6 +12,9 @@ from .layers import *
 from .networks import *
 from .optimizers import *
 from .poolings import *
+from .recommender import *
+from .tables import *
+from .use import *
 
 default_decorators = _Unavailable("default_decorators")
 utils = _Unavailable("utils")

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gserver/data/data_provider.h"
+#include "gserver/metrics.h"
+#include "gserver/predictions.h"
+
+namespace paddle {
+class ModelConfig;
+}
+namespace math {
+class Device;
+class ThreadPool;
+}  // namespace math
+
+namespace gserver {
+
+class ParameterSet;
+
+// Runs a network forward over one source of data. GradientMachine::evaluate makes it.
+class Evaluation {
+ public:
+  struct Setup {
+    paddle::ModelConfig& model;  // it is completed
+    ParameterSet& parameters;
+    math::Device& device;
+    math::ThreadPool& pool;
+    DataProvider& data;
+    int64_t batchSize;
+    uint64_t seed;
+    PredictionSink predictions;
+    bool prefersSparseLibrary;
+    std::function<void()> settle;  // brings the parameters up to date
+  };
+
+  explicit Evaluation(Setup setup);
+  ~Evaluation();
+
+  // It may interrupt a training pass.
+  void start();
+  // Returns false, having run nothing, at the end of the data.
+  bool runBatch();
+  // The pass so far. It hands any pending outputs to the prediction sink.
+  Summary progress();
+  // All three.
+  Summary run();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace gserver

@@ -1,0 +1,14 @@
+target_sources(paddle_gserver PRIVATE
+  concat.cpp
+  context_window.cpp
+  costs.cpp
+  data.cpp
+  finishing.cpp
+  layer_types.cpp
+  pooling.cpp
+  projections.cpp
+  row_arithmetic.cpp
+  sum_of_terms.cpp)
+foreach(family core image recommender recurrent sequence)
+  add_subdirectory(${family})
+endforeach()

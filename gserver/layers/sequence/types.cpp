@@ -1,0 +1,7 @@
+#include "gserver/layers/layer_types.h"
+
+namespace gserver {
+
+std::vector<LayerType> sequenceLayerTypes() { return {}; }
+
+}  // namespace gserver

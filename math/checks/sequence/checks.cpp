@@ -1,0 +1,8 @@
+#include "math/checks/trial.h"
+#include "math/kernels/sequence/kernels.h"
+
+namespace math::checks {
+
+void addSequenceChecks(Checks& /*checks*/) {}
+
+}  // namespace math::checks

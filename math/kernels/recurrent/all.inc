@@ -1,0 +1,3 @@
+// The kernels of recurrent layers and groups. See ../all.inc.
+// clang-format off
+// clang-format on

@@ -1,0 +1,3 @@
+"""Layers, costs and optimisers for recommenders."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+paddle_test(recommender_layers_test SOURCES gradient_test.cpp LIBRARIES gradient_check)

@@ -1,0 +1,1 @@
+paddle_test(sequence_layers_test SOURCES gradient_test.cpp LIBRARIES gradient_check)
