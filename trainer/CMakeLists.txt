@@ -8,12 +8,14 @@ add_library(paddle_jobs STATIC
   checkpoint/manifest.cpp
   checkpoint/model_loader.cpp
   checkpoint/save_dir.cpp
+  checkpoint/stored_model.cpp
   config_text.cpp
   file.cpp
   job_config.cpp
   legacy_flags.cpp
   options.cpp
   prediction_file.cpp
+  processors.cpp
   progress.cpp
   session.cpp
   stored_source.cpp

@@ -184,7 +184,12 @@ Options parseOptions(int argc, char** argv) {
   refuseUnavailableFlags();
 
   options.job = choose<Job>("job", FLAGS_job,
-                            {{"train", Job::kTrain}, {"test", Job::kTest}, {"check", Job::kCheck}});
+                            {{"train", Job::kTrain},
+                             {"test", Job::kTest},
+                             {"predict", Job::kPredict},
+                             {"recommend", Job::kRecommend},
+                             {"embeddings", Job::kEmbeddings},
+                             {"check", Job::kCheck}});
   options.device = deviceOptions(options.job);
   options.pythonBin = FLAGS_python_bin;
   options.useCusparse = FLAGS_use_cusparse;

@@ -9,7 +9,7 @@
 
 namespace trainer {
 
-enum class Job { kTrain, kTest, kCheck, kHelp, kVersion };
+enum class Job { kTrain, kTest, kPredict, kRecommend, kEmbeddings, kCheck, kHelp, kVersion };
 enum class MissingParameters { kFail, kDraw, kZero };
 
 struct LoadOptions {

@@ -44,7 +44,9 @@ int main(int argc, char** argv) {
   }
   const std::span<char*> flags(argv + 2, argv + argc);
   if (command == "train") return becomeTrainer(flags);
-  if (command == "check") return becomeTrainer(flags, "--job=check");
+  for (const std::string job : {"predict", "recommend", "embeddings", "check"}) {
+    if (command == job) return becomeTrainer(flags, ("--job=" + job).c_str());
+  }
   if (command == "version" || command == "--version") return becomeTrainer({}, "--version");
   if (command == "usage") return trainer::kSuccess;
   std::fprintf(stderr, "paddle: error: there is no command \"%s\"\n%s", argv[1], kHelp);

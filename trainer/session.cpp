@@ -1,19 +1,8 @@
 #include "trainer/session.h"
 
-#include <glog/logging.h>
-
-#include <algorithm>
-
-#include "math/cpu/cpu_device.h"
 #include "math/error.h"
 
 namespace trainer {
-namespace {
-
-// Beside a GPU, threads only assemble batches.
-constexpr int kMostThreadsBesideGpu = 16;
-
-}  // namespace
 
 Session::Session(const Options& options, const std::function<Path(const Locations&)>& findModel)
     : options_(options) {
@@ -23,23 +12,13 @@ Session::Session(const Options& options, const std::function<Path(const Location
   } else if (options.device.gpu && !options.device.gpu->required) {
     // The config can read use_gpu, which only trying will tell.
     openDevice();
-    config_ = readConfigFile(options, !device_->traits().isHost, [] {});
+    config_ = readConfigFile(options, !processors_->device->traits().isHost, [] {});
   } else {
     config_ = readConfigFile(options, options.device.gpu.has_value(), [this] { openDevice(); });
   }
 }
 
-void Session::openDevice() {
-  if (options_.device.gpu) {
-    math::GpuChoice gpu = math::openGpu(*options_.device.gpu);
-    device_ = std::move(gpu.device);
-    LOG_IF(INFO, !device_) << "No GPU is used: " << gpu.whyNone;
-  }
-  pool_ = std::make_unique<math::ThreadPool>(
-      device_ ? std::min(math::allowedCores(), kMostThreadsBesideGpu) : options_.device.threads);
-  if (!device_) device_ = math::openCpuDevice(*pool_);
-  LOG(INFO) << "Running on " << device_->traits().description;
-}
+void Session::openDevice() { processors_.emplace(options_.device); }
 
 gserver::GradientMachine& Session::start(gserver::PredictionSink predictions) {
   const paddle::TrainerConfig& config = config_.proto;
@@ -56,7 +35,7 @@ gserver::GradientMachine& Session::start(gserver::PredictionSink predictions) {
   }
   data_ = gserver::openProviders(config, {.pythonBin = options_.pythonBin, .testOnly = testOnly});
   machine_ = std::make_unique<gserver::GradientMachine>(
-      config, *device_, *pool_, data_.train.get(), data_.test.get(),
+      config, *processors_->device, *processors_->pool, data_.train.get(), data_.test.get(),
       gserver::MachineOptions{.seed = options_.seed,
                               .predictions = std::move(predictions),
                               .prefersSparseLibrary = options_.useCusparse});

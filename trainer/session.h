@@ -7,6 +7,7 @@
 #include "gserver/gradient_machine.h"
 #include "trainer/job_config.h"
 #include "trainer/options.h"
+#include "trainer/processors.h"
 
 namespace trainer {
 
@@ -30,8 +31,7 @@ class Session {
 
   const Options& options_;
   JobConfig config_;
-  std::unique_ptr<math::ThreadPool> pool_;
-  std::unique_ptr<math::Device> device_;
+  std::optional<Processors> processors_;
   gserver::Providers data_;
   std::unique_ptr<gserver::GradientMachine> machine_;
 };

@@ -11,6 +11,7 @@
 #include "trainer/exit_status.h"
 #include "trainer/file.h"
 #include "trainer/jobs.h"
+#include "trainer/serving/serving_jobs.h"
 
 namespace trainer {
 namespace {
@@ -23,6 +24,10 @@ int runJob(const Options& options) try {
     case Job::kTest:
       runTestJob(options);
       break;
+    case Job::kPredict:
+    case Job::kRecommend:
+    case Job::kEmbeddings:
+      throw math::Error("this job is not available yet");
     case Job::kCheck:
       return runCheck(options.device.gpu, options.device.threads);
     case Job::kHelp:

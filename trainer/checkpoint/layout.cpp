@@ -35,12 +35,21 @@ void requireModelFolder(const Path& folder) {
                     exists(folder) ? "is a file, not a folder" : "does not exist");
 }
 
-std::string adviceForSaveDir(const Path& folder) {
-  Path last;
+std::optional<Path> modelInSaveDir(const Path& folder) {
+  if (isDone(folder / kBestFolder)) return folder / kBestFolder;
+  // A pass ends after the saves within it, whose names are longer.
+  const auto place = [](const Path& pass) { return pass.filename().string() + "."; };
+  std::optional<Path> last;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (isPassName(entry.path().filename())) last = std::max(last, entry.path());
+    if (!isPassName(entry.path().filename()) || !isDone(entry.path())) continue;
+    if (!last || place(*last) < place(entry.path())) last = entry.path();
   }
-  return last.empty() ? "" : fmt::format("; did you mean {}?", last.string());
+  return last;
+}
+
+std::string adviceForSaveDir(const Path& folder) {
+  const std::optional<Path> model = modelInSaveDir(folder);
+  return model ? fmt::format("; did you mean {}?", model->string()) : "";
 }
 
 }  // namespace trainer

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,9 @@
 // The names in a save_dir and in a pass folder. See docs/checkpoints.md.
 namespace trainer {
 
+inline constexpr const char* kBestFolder = "best";
+
+inline constexpr const char* kFeaturesFile = "features.bin";
 inline constexpr const char* kDoneFile = "done";
 inline constexpr const char* kConfigPointerFile = "path.txt";
 inline constexpr const char* kManifestFile = "manifest.json";
@@ -28,7 +32,10 @@ Path savedPass(const Path& saveDir, int pass, std::string_view advice);
 // Throws unless the folder exists.
 void requireModelFolder(const Path& folder);
 
-// If the folder is a save_dir, a clause that points to its last pass; otherwise empty.
+// If the folder is a save_dir: its best model, or else its last whole pass.
+std::optional<Path> modelInSaveDir(const Path& folder);
+
+// If the folder is a save_dir, a clause that points to that model; otherwise empty.
 std::string adviceForSaveDir(const Path& folder);
 
 }  // namespace trainer
