@@ -12,11 +12,14 @@ namespace gserver {
 struct Providers {
   std::unique_ptr<DataProvider> train;  // null if not asked for, or not in the config
   std::unique_ptr<DataProvider> test;
+  // From validation_data_config, or else held out of `train` if the config has a `selection`.
+  std::unique_ptr<DataProvider> validation;
 };
 
 struct ProviderOptions {
   std::string pythonBin = "python3";
   bool testOnly = false;  // opens no training source, and never shuffles
+  uint64_t seed = 0;      // chooses the held-out samples
 };
 
 // Starts the config's data sources. `model_config.input_layer_names` must be filled in.
