@@ -2,12 +2,13 @@
 add_library(paddle_operations STATIC binary_cache.cpp kernel_signatures.cpp operation.cpp)
 target_link_libraries(paddle_operations PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 
-set(kernel_families core evaluators image recommender recurrent sequence)
+set(kernel_families core evaluators image recommender recurrent retrieval sequence)
 list(TRANSFORM kernel_families REPLACE ".+" "cpu/loops/\\0.cpp" OUTPUT_VARIABLE kernel_loops)
 list(APPEND kernel_loops cpu/loops/base.cpp)
 
 add_library(paddle_math STATIC
   ${kernel_loops}
+  best_matches.cpp
   cgroup.cpp
   cpu/blas.cpp
   cpu/cpu_device.cpp
