@@ -1,6 +1,7 @@
 #include "gserver/parameters/parameter_set.h"
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "gserver/config_errors.h"
@@ -23,6 +24,13 @@ void checkSupported(const paddle::ParameterConfig& config) {
       !std::isfinite(config.initial_std() + config.initial_mean())) {
     throw math::Error("initial_mean and initial_std must be finite, and initial_std 0 or more");
   }
+}
+
+bool hasShape(const paddle::ParameterConfig& config, uint64_t rows, uint64_t columns, bool isBias) {
+  const auto& dims = config.dims();
+  if (config.size() != rows * columns) return false;
+  if (dims.size() == 2 && !isBias) return dims[0] == rows && dims[1] == columns;
+  return std::accumulate(dims.begin(), dims.end(), uint64_t{1}, std::multiplies()) == config.size();
 }
 
 std::string placeOf(const std::string& name) { return fmt::format("parameter \"{}\"", name); }
@@ -49,6 +57,10 @@ Parameter& ParameterSet::declareBias(const std::string& name, int64_t size) {
   return declare(name, 1, size, true);
 }
 
+Parameter& ParameterSet::declareBiasColumn(const std::string& name, int64_t size) {
+  return declare(name, size, 1, true);
+}
+
 Parameter& ParameterSet::declare(const std::string& name, int64_t rows, int64_t columns,
                                  bool isBias) {
   const auto index = std::ranges::find(parameters_, name, &Parameter::name) - parameters_.begin();
@@ -58,20 +70,22 @@ Parameter& ParameterSet::declare(const std::string& name, int64_t rows, int64_t 
   }
   paddle::ParameterConfig& config = *model_.mutable_parameters(static_cast<int>(index));
   if (config.dims().empty()) {
-    config.add_dims(rows);
-    config.add_dims(columns);
+    config.add_dims(isBias ? 1 : rows);
+    config.add_dims(isBias ? rows * columns : columns);
   }
   if (!config.has_size()) config.set_size(rows * columns);
-  if (!std::ranges::equal(config.dims(), std::array<uint64_t, 2>{static_cast<uint64_t>(rows),
-                                                                 static_cast<uint64_t>(columns)}) ||
-      config.size() != static_cast<uint64_t>(rows * columns)) {
+  if (!hasShape(config, rows, columns, isBias)) {
     throw math::Error("{} is {} with {} values, but here it must be {} x {}", placeOf(name),
                       fmt::join(config.dims(), " x "), config.size(), rows, columns);
+  }
+  Parameter& parameter = parameters_[index];
+  if (parameter.rows > 0 && parameter.rows != rows) {
+    throw math::Error("{} is used as {} x {}, but here it must be {} x {}", placeOf(name),
+                      parameter.rows, parameter.columns, rows, columns);
   }
   if (!config.has_initial_std()) {
     config.set_initial_std(isBias ? 0 : 1 / std::sqrt(static_cast<double>(rows)));
   }
-  Parameter& parameter = parameters_[index];
   parameter.rows = rows;
   parameter.columns = columns;
   parameter.isTrained = trains_ && !config.is_static();

@@ -27,8 +27,10 @@ class ParameterSet {
  public:
   ParameterSet(paddle::ModelConfig& model, bool trains);
 
+  // A config may give a bias any dims, and a weight one or three, that hold as many values.
   Parameter& declareWeight(const std::string& name, int64_t rows, int64_t columns);
   Parameter& declareBias(const std::string& name, int64_t size);
+  Parameter& declareBiasColumn(const std::string& name, int64_t size);
 
   // One matrix whose rows are those of `parts` in turn, or null if they cannot be laid out so.
   const Parameter* stack(const std::vector<Parameter*>& parts);
