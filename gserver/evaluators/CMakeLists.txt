@@ -1,5 +1,10 @@
+pkg_check_modules(highway_sort REQUIRED IMPORTED_TARGET GLOBAL libhwy-contrib libhwy)
+target_link_libraries(paddle_gserver PRIVATE PkgConfig::highway_sort)
+
 target_sources(paddle_gserver PRIVATE
   area_under_curve.cpp
   auc.cpp
   evaluator_types.cpp
-  means.cpp)
+  kept_rows.cpp
+  means.cpp
+  scored_row.cpp)

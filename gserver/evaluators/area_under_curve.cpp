@@ -1,8 +1,7 @@
 #include "gserver/evaluators/area_under_curve.h"
 
 #include <algorithm>
-
-#include "gserver/engine/row_groups.h"
+#include <utility>
 
 namespace gserver {
 namespace {
@@ -14,18 +13,19 @@ constexpr size_t kRunGrowth = 4;
 }  // namespace
 
 void AreaUnderCurve::add(float score, bool isPositive, float weight) {
-  pendingBins_.push_back(static_cast<int32_t>(score * static_cast<float>(kBins - 1)));
-  pendingRows_.push_back({weight, isPositive});
-  if (pendingRows_.size() == kMostPending) absorbPending();
+  add({static_cast<uint32_t>(score * static_cast<float>(kBins - 1)), isPositive, weight});
+  if (pending_.size() == kMostPending) absorbPending();
 }
 
 double AreaUnderCurve::area() {
+  // Most are asked only once, and need no runs.
+  if (!std::exchange(wasAsked_, true) && runs_.empty()) return countPairs(pending_).area();
   absorbPending();
   return positives_ != 0 && negatives_ != 0 ? orderedPairs_ / (positives_ * negatives_) : 0;
 }
 
 void AreaUnderCurve::absorbPending() {
-  if (pendingRows_.empty()) return;
+  if (pending_.empty()) return;
   Run fresh = sortPending();
   // Against itself a run meets each pair from both sides.
   orderedPairs_ += orderedPairs(fresh, fresh) / 2;
@@ -39,22 +39,16 @@ void AreaUnderCurve::absorbPending() {
 }
 
 AreaUnderCurve::Run AreaUnderCurve::sortPending() {
-  std::vector<int32_t> numbers, starts, rows, noWeights;
-  groupById({pendingBins_, {}, {}, kBins}, {numbers, starts, rows, noWeights});
+  sortByRank(pending_);
   Run run;
-  run.reserve(numbers.size());
-  Bin bin{};
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    bin.number = numbers[i];
-    for (int32_t k = starts[i]; k < starts[i + 1]; ++k) {
-      const Row& row = pendingRows_[rows[k]];
-      bin.positivesUpTo += row.isPositive ? row.weight : 0;
-      bin.negativesUpTo += row.isPositive ? 0 : row.weight;
-    }
-    run.push_back(bin);
+  Bin bin{.number = pending_.front().rank(), .positivesUpTo = 0, .negativesUpTo = 0};
+  for (const ScoredRow row : pending_) {
+    if (row.rank() != bin.number) run.push_back(bin);
+    bin = {row.rank(), bin.positivesUpTo + row.positiveWeight(),
+           bin.negativesUpTo + row.negativeWeight()};
   }
-  pendingBins_.clear();
-  pendingRows_.clear();
+  run.push_back(bin);
+  pending_.clear();
   return run;
 }
 
@@ -87,14 +81,22 @@ AreaUnderCurve::Run AreaUnderCurve::merge(const Run& a, const Run& b) {
   Bin lastA{};
   Bin lastB{};
   for (auto i = a.begin(), j = b.begin(); i != a.end() || j != b.end();) {
-    const int32_t number =
-        std::min(i != a.end() ? i->number : kBins, j != b.end() ? j->number : kBins);
+    const int64_t number =
+        std::min(i != a.end() ? i->number : INT64_MAX, j != b.end() ? j->number : INT64_MAX);
     if (i != a.end() && i->number == number) lastA = *i++;
     if (j != b.end() && j->number == number) lastB = *j++;
     merged.push_back({number, lastA.positivesUpTo + lastB.positivesUpTo,
                       lastA.negativesUpTo + lastB.negativesUpTo});
   }
   return merged;
+}
+
+double CoarseAreaUnderCurve::area() const {
+  PairCount count;
+  for (const std::vector<Weights>& octave : octaves_) {
+    for (const Weights& bin : octave) count.add(bin.positives, bin.negatives);
+  }
+  return count.area();
 }
 
 }  // namespace gserver

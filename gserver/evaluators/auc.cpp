@@ -1,86 +1,152 @@
-#include <bit>
+// The areas under the ROC curve. The score is the input's last column.
 #include <cmath>
 
 #include "gserver/evaluators/area_under_curve.h"
 #include "gserver/evaluators/evaluator_types.h"
-#include "math/error.h"
+#include "gserver/evaluators/grouped_rows.h"
+#include "gserver/evaluators/scored_labels.h"
+#include "gserver/random.h"
 
 namespace gserver {
 namespace {
 
-// The score is the input's last column. Any label but 0 is positive.
-class Auc final : public Evaluator {
+bool isClick(float label) { return label > 0.5F; }
+
+// Scores are probabilities, compared by their bins. Any label but 0 is positive.
+class BinnedAuc final : public Gatherer<AreaUnderCurve> {
  public:
-  explicit Auc(const EvaluatorSetup& setup)
-      : name_(setup.config.name()),
-        scores_(*setup.inputs[0]),
-        label_(*setup.inputs[1]),
-        weight_(setup.weight),
-        keptScores_(addColumn(setup)),
-        keptLabels_(addColumn(setup)),
-        keptWeights_(weight_ != nullptr ? addColumn(setup) : Result::kNone) {
-    requireValues(scores_);
-    if (labelsAreIds()) {
-      setup.network.requireIds(label_, INT32_MAX, false);
-    } else {
-      requireValues(label_, 1);
+  explicit BinnedAuc(const EvaluatorSetup& setup) : name_(setup.config.name()), rows_(setup) {}
+
+  void record(Step& step) const override { rows_.record(step); }
+
+ private:
+  void gather(const BatchResults& results, AreaUnderCurve& curve) const override {
+    const auto [scores, labels, weights] = rows_.read(results, 0, 1);
+    for (size_t row = 0; row < scores.size(); ++row) {
+      curve.add(scores[row], std::abs(labels[row]) >= 1, weights[row]);
     }
   }
+  std::string text(AreaUnderCurve& curve) const override { return figure(name_, curve.area()); }
 
-  void record(Step& step) const override {
-    step.keep(keptScores_, step.value(scores_).columnRange(scores_.width - 1, 1));
-    step.keep(keptLabels_, labelsAreIds() ? step.ids(label_) : step.value(label_));
-    if (weight_ != nullptr) step.keep(keptWeights_, step.value(weight_));
+  std::string name_;
+  ScoredLabels rows_;
+};
+
+struct Curves {
+  AreaUnderCurve exact;
+  std::unique_ptr<CoarseAreaUnderCurve> coarse;
+  std::vector<ScoredRow> firstRows;  // of a training set, until they go into `coarse`
+};
+
+// A training pass may never end, so beyond its first rows it makes do with a histogram.
+class ExactAuc final : public Gatherer<Curves> {
+ public:
+  explicit ExactAuc(const EvaluatorSetup& setup)
+      : name_(setup.config.name()), rows_(setup), isTraining_(setup.network.isTraining) {}
+
+  void record(Step& step) const override { rows_.record(step); }
+
+ private:
+  static constexpr size_t kMostExactTrainingRows = 1 << 15;
+
+  void gather(const BatchResults& results, Curves& curves) const override {
+    const ScoredLabels::Batch batch = rows_.read(results);
+    const auto forEachRow = [&](const auto& take) {
+      for (size_t row = 0; row < batch.scores.size(); ++row) {
+        take(ScoredRow(rankOfScore(batch.scores[row]), isClick(batch.labels[row]),
+                       batch.weights[row]));
+      }
+    };
+    if (!isTraining_) return forEachRow([&](ScoredRow row) { curves.exact.add(row); });
+    if (curves.coarse) return forEachRow([&](ScoredRow row) { curves.coarse->add(row); });
+    forEachRow([&](ScoredRow row) { curves.firstRows.push_back(row); });
+    if (curves.firstRows.size() <= kMostExactTrainingRows) return;
+    curves.coarse = std::make_unique<CoarseAreaUnderCurve>();
+    for (const ScoredRow row : curves.firstRows) curves.coarse->add(row);
   }
 
-  std::unique_ptr<Statistic> newStatistic() const override {
-    return std::make_unique<Curve>(*this);
+  std::string text(Curves& curves) const override {
+    if (!isTraining_) return figure(name_, curves.exact.area());
+    return figure(name_,
+                  curves.coarse ? curves.coarse->area() : countPairs(curves.firstRows).area());
+  }
+
+  std::string name_;
+  ScoredLabels rows_;
+  bool isTraining_;
+};
+
+struct GroupSample {
+  GroupedRows<ScoredRow, 2> groups;  // the figures are weight * area, and weight
+  uint64_t highestHash = UINT64_MAX;
+};
+
+// The mean of the groups' areas, each by its weight. Groups of one class are left out.
+// Training keeps a sample of whole groups, which it halves whenever that grows too large.
+class GroupedAuc final : public Gatherer<GroupSample> {
+ public:
+  explicit GroupedAuc(const EvaluatorSetup& setup)
+      : name_(setup.config.name()),
+        rows_(setup),
+        groups_(setup.network, &setup.ids(2)),
+        mostRows_(setup.network.isTraining ? kMostTrainingRows : SIZE_MAX) {}
+
+  void record(Step& step) const override {
+    rows_.record(step);
+    groups_.record(step);
   }
 
  private:
-  class Curve final : public Statistic {
-   public:
-    explicit Curve(const Auc& owner) : owner_(owner) {}
+  static constexpr size_t kMostTrainingRows = 1 << 15;
 
-    void add(const BatchResults& results) override {
-      const auto scores = results.values(owner_.keptScores_);
-      const auto labels = results.values(owner_.keptLabels_);
-      const auto weights = owner_.weight_ != nullptr ? results.values(owner_.keptWeights_)
-                                                     : std::span<const float>();
-      for (size_t row = 0; row < scores.size(); ++row) {
-        if (!(scores[row] >= 0 && scores[row] <= 1)) {
-          throw math::Error(R"(evaluator "{}": "{}" gave the score {}, outside 0 to 1)",
-                            owner_.name_, owner_.scores_.name, scores[row]);
-        }
-        const bool isPositive = owner_.labelsAreIds() ? std::bit_cast<int32_t>(labels[row]) != 0
-                                                      : std::abs(labels[row]) >= 1;
-        curve_.add(scores[row], isPositive, weights.empty() ? 1 : weights[row]);
-      }
+  static uint64_t hashOf(int32_t group) { return randomBits(0, group); }
+
+  void gather(const BatchResults& results, GroupSample& sample) const override {
+    const auto [scores, labels, weights] = rows_.read(results);
+    const ColumnOfBatch groups = groups_.read(results);
+    for (size_t row = 0; row < scores.size() && sample.groups.rows() < mostRows_; ++row) {
+      if (hashOf(groups.id(row)) > sample.highestHash) continue;
+      sample.groups.add(groups.id(row),
+                        {rankOfScore(scores[row]), isClick(labels[row]), weights[row]});
+      if (sample.groups.rows() == mostRows_) thinOut(sample);
     }
-
-    std::string text() override { return fmt::format("{}={:g}", owner_.name_, curve_.area()); }
-
-   private:
-    const Auc& owner_;
-    AreaUnderCurve curve_;
-  };
-
-  static Result addColumn(const EvaluatorSetup& setup) {
-    return setup.network.schema.addResult(setup.inputs[0]->rows.extent, 1);
   }
-  bool labelsAreIds() const { return label_.kind == Signal::Kind::kIds; }
+
+  // A sample of a few huge groups stays full instead, and takes no more rows.
+  static void thinOut(GroupSample& sample) {
+    constexpr size_t kLeastGroups = 32;
+    const size_t rows = sample.groups.rows();
+    while (sample.groups.rows() == rows && sample.groups.groups() >= kLeastGroups) {
+      sample.highestHash /= 2;
+      sample.groups.removeIf([&](int32_t group) { return hashOf(group) > sample.highestHash; });
+    }
+  }
+
+  std::string text(GroupSample& sample) const override {
+    const auto [weightedArea, weight] = sample.groups.total([](std::span<ScoredRow> rows) {
+      const PairCount pairs = countPairs(rows);
+      const double own = pairs.hasBothClasses() ? pairs.positives + pairs.negatives : 0;
+      return std::array{own * pairs.area(), own};
+    });
+    return figure(name_, ratio(weightedArea, weight));
+  }
 
   std::string name_;
-  const Signal& scores_;
-  const Signal& label_;
-  const Signal* weight_;
-  Result keptScores_, keptLabels_, keptWeights_;
+  ScoredLabels rows_;
+  KeptColumn groups_;
+  size_t mostRows_;
 };
 
 }  // namespace
 
-std::unique_ptr<Evaluator> makeAuc(const EvaluatorSetup& setup) {
-  return std::make_unique<Auc>(setup);
+std::unique_ptr<Evaluator> makeBinnedAuc(const EvaluatorSetup& setup) {
+  return std::make_unique<BinnedAuc>(setup);
+}
+std::unique_ptr<Evaluator> makeExactAuc(const EvaluatorSetup& setup) {
+  return std::make_unique<ExactAuc>(setup);
+}
+std::unique_ptr<Evaluator> makeGroupedAuc(const EvaluatorSetup& setup) {
+  return std::make_unique<GroupedAuc>(setup);
 }
 
 }  // namespace gserver

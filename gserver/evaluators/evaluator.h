@@ -26,7 +26,31 @@ class Evaluator {
  public:
   virtual ~Evaluator() = default;
   virtual void record(Step& step) const = 0;
+  // In training, after the backward pass.
+  virtual void recordGradients(Step& /*step*/) const {}
   virtual std::unique_ptr<Statistic> newStatistic() const = 0;
+};
+
+// For an evaluator whose statistic is a `Gathered`, which it fills by `gather` and shows by `text`.
+template <class Gathered>
+class Gatherer : public Evaluator {
+ public:
+  std::unique_ptr<Statistic> newStatistic() const final { return std::make_unique<Set>(*this); }
+
+ private:
+  virtual void gather(const BatchResults& results, Gathered& gathered) const = 0;
+  virtual std::string text(Gathered& gathered) const = 0;
+
+  class Set final : public Statistic {
+   public:
+    explicit Set(const Gatherer& owner) : owner_(owner) {}
+    void add(const BatchResults& results) override { owner_.gather(results, gathered_); }
+    std::string text() override { return owner_.text(gathered_); }
+
+   private:
+    const Gatherer& owner_;
+    Gathered gathered_{};
+  };
 };
 
 std::unique_ptr<Evaluator> makeEvaluator(NetworkParts& network,

@@ -9,18 +9,38 @@ namespace {
 
 struct EvaluatorType {
   std::string_view name;
-  std::unique_ptr<Evaluator> (*make)(const EvaluatorSetup&);
+  EvaluatorMaker* make;
   int inputs;  // a weight may follow them
 };
 
 constexpr auto kEvaluatorTypes = std::to_array<EvaluatorType>({
     {"classification_error", makeClassificationError, 2},
-    {"last-column-auc", makeAuc, 2},
+    {"last-column-auc", makeBinnedAuc, 2},
     {"sum", makeRowSum, 1},
     {"last-column-sum", makeLastColumnMean, 1},
+    {"exact_auc", makeExactAuc, 2},
+    {"grouped_auc", makeGroupedAuc, 3},
+    {"log_loss", makeLogLoss, 2},
+    {"calibration", makeCalibration, 2},
+    {"rmse", makeRootMeanSquareError, 2},
+    {"mae", makeMeanAbsoluteError, 2},
 });
 
 }  // namespace
+
+const Signal& EvaluatorSetup::values(int input, int64_t width) const {
+  requireValues(*inputs[input], width);
+  return *inputs[input];
+}
+
+const Signal& EvaluatorSetup::ids(int input, int64_t end) const {
+  network.requireIds(*inputs[input], end, false);
+  return *inputs[input];
+}
+
+const Signal& EvaluatorSetup::idsOrColumn(int input) const {
+  return inputs[input]->kind == Signal::Kind::kIds ? ids(input) : values(input, 1);
+}
 
 std::unique_ptr<Evaluator> makeEvaluator(NetworkParts& network,
                                          const paddle::EvaluatorConfig& config) {

@@ -3,63 +3,92 @@
 #include <functional>
 
 #include "gserver/evaluators/evaluator_types.h"
-#include "math/error.h"
+#include "math/kernels/evaluators/kernels.h"
 
 namespace gserver {
 namespace {
 
-class WeightedMean final : public Evaluator {
- public:
-  // Records each row's figure, times its weight.
-  using RecordRows = std::function<void(Step&, const Target& figures, const View& weights)>;
+// Records a figure for each row, times its weight.
+using RecordRows = std::function<void(Step&, const Target& figures, const View& weights)>;
 
-  WeightedMean(const EvaluatorSetup& setup, std::string label, RecordRows recordRows)
-      : label_(std::move(label)),
-        recordRows_(std::move(recordRows)),
-        rows_(setup.inputs[0]->rows.extent),
-        weight_(setup.weight),
-        figureTotal_(setup.network.schema.addTotal(rows_)),
-        weightTotal_(weight_ != nullptr ? setup.network.schema.addTotal(rows_) : Result::kNone) {}
-
-  void record(Step& step) const override {
-    const View figures = step.scratch(rows_, 1);
-    recordRows_(step, assign(figures), step.value(weight_));
-    step.keep(figureTotal_, figures);
-    if (weight_ != nullptr) step.keep(weightTotal_, step.value(weight_));
-  }
-
-  std::unique_ptr<Statistic> newStatistic() const override { return std::make_unique<Sums>(*this); }
-
- private:
-  class Sums final : public Statistic {
-   public:
-    explicit Sums(const WeightedMean& owner) : owner_(owner) {}
-
-    void add(const BatchResults& results) override {
-      figure_ += results.total(owner_.figureTotal_);
-      weight_ += owner_.weight_ != nullptr ? results.total(owner_.weightTotal_)
-                                           : static_cast<double>(results.rows(owner_.figureTotal_));
-    }
-
-    std::string text() override {
-      return fmt::format("{}={:g}", owner_.label_, weight_ != 0 ? figure_ / weight_ : 0);
-    }
-
-   private:
-    const WeightedMean& owner_;
-    double figure_ = 0;
-    double weight_ = 0;
-  };
-
-  std::string label_;
-  RecordRows recordRows_;
-  Extent rows_;
-  const Signal* weight_;
-  Result figureTotal_;
-  Result weightTotal_;
+struct Sums {
+  double figures;
+  double divisor;
 };
 
-WeightedMean::RecordRows errorOfRows(const EvaluatorSetup& setup) {
+class WeightedMean final : public Gatherer<Sums> {
+ public:
+  struct Formula {
+    RecordRows figures;
+    RecordRows divisors = {};  // by default the weights
+    bool takesRoot = false;
+    bool readsProbabilities = false;  // any other input makes its figure NaN
+  };
+
+  WeightedMean(const EvaluatorSetup& setup, std::string label, Formula formula)
+      : label_(std::move(label)),
+        formula_(std::move(formula)),
+        input_(*setup.inputs[0]),
+        weight_(setup.weight),
+        figureTotal_(setup.network.schema.addTotal(input_.rows.extent)),
+        divisorTotal_(weight_ != nullptr || formula_.divisors
+                          ? setup.network.schema.addTotal(input_.rows.extent)
+                          : Result::kNone) {}
+
+  void record(Step& step) const override {
+    const auto computed = [&](const RecordRows& recordRows) {
+      const View column = step.scratch(input_.rows.extent, 1);
+      recordRows(step, assign(column), step.value(weight_));
+      return column;
+    };
+    step.keep(figureTotal_, computed(formula_.figures));
+    if (divisorTotal_ == Result::kNone) return;
+    step.keep(divisorTotal_, formula_.divisors ? computed(formula_.divisors) : step.value(weight_));
+  }
+
+ private:
+  void gather(const BatchResults& results, Sums& sums) const override {
+    sums.figures += results.total(figureTotal_);
+    sums.divisor += divisorTotal_ != Result::kNone
+                        ? results.total(divisorTotal_)
+                        : static_cast<double>(results.rows(figureTotal_));
+    if (formula_.readsProbabilities && std::isnan(sums.figures)) {
+      throw math::Error(R"(evaluator "{}": "{}" must give probabilities, from 0 to 1)", label_,
+                        input_.name);
+    }
+  }
+
+  std::string text(Sums& sums) const override {
+    const double mean = ratio(sums.figures, sums.divisor);
+    return figure(label_, formula_.takesRoot ? std::sqrt(mean) : mean);
+  }
+
+  std::string label_;
+  Formula formula_;
+  const Signal& input_;
+  const Signal* weight_;
+  Result figureTotal_;
+  Result divisorTotal_;
+};
+
+std::unique_ptr<Evaluator> meanOf(const EvaluatorSetup& setup, WeightedMean::Formula formula) {
+  return std::make_unique<WeightedMean>(setup, setup.config.name(), std::move(formula));
+}
+
+// A term in the last column of the prediction and in the label.
+RecordRows termOfRows(const EvaluatorSetup& setup, decltype(kernels::logLossTerms) kernel,
+                      int64_t widest) {
+  const Signal& prediction = setup.values(0);
+  if (prediction.width > widest) requireValues(prediction, 1);
+  const Signal& label = setup.idsOrColumn(1);
+  return [&, kernel](Step& step, const Target& terms, const View& weights) {
+    const bool hasIds = label.kind == Signal::Kind::kIds;
+    step.map(kernel, terms, step.value(prediction).columnRange(prediction.width - 1, 1),
+             hasIds ? View{} : step.value(label), hasIds ? step.ids(label) : View{}, weights);
+  };
+}
+
+RecordRows errorOfRows(const EvaluatorSetup& setup) {
   const Signal& scores = *setup.inputs[0];
   const Signal& label = *setup.inputs[1];
   requireValues(scores);
@@ -93,29 +122,47 @@ std::unique_ptr<Evaluator> makeClassificationError(const EvaluatorSetup& setup) 
   const int k = setup.config.top_k();
   if (k < 1) throw math::Error("top_k is {}, but it must be 1 or more", k);
   return std::make_unique<WeightedMean>(
-      setup, k == 1 ? setup.config.name() : fmt::format(" top_{}_error", k), errorOfRows(setup));
+      setup, k == 1 ? setup.config.name() : fmt::format(" top_{}_error", k),
+      WeightedMean::Formula{errorOfRows(setup)});
 }
 
 std::unique_ptr<Evaluator> makeRowSum(const EvaluatorSetup& setup) {
   const Signal& input = *setup.inputs[0];
-  if (input.kind == Signal::Kind::kIds) setup.network.requireIds(input, INT32_MAX, false);
-  return std::make_unique<WeightedMean>(
-      setup, setup.config.name(), [&input](Step& step, const Target& sums, const View& weights) {
-        const bool hasIds = input.kind == Signal::Kind::kIds;
-        const View x = hasIds ? step.scratchLike(sums.view) : step.value(input);
-        if (hasIds) step.map(kernels::idsToValues, assign(x), step.ids(input));
-        step.launch(kernels::sumColumns, x, sums, x, weights);
-      });
+  if (input.kind == Signal::Kind::kIds) setup.ids(0);
+  return meanOf(setup, {[&input](Step& step, const Target& sums, const View& weights) {
+                  const bool hasIds = input.kind == Signal::Kind::kIds;
+                  const View x = hasIds ? step.scratchLike(sums.view) : step.value(input);
+                  if (hasIds) step.map(kernels::idsToValues, assign(x), step.ids(input));
+                  step.launch(kernels::sumColumns, x, sums, x, weights);
+                }});
 }
 
 std::unique_ptr<Evaluator> makeLastColumnMean(const EvaluatorSetup& setup) {
-  const Signal& input = *setup.inputs[0];
-  requireValues(input);
-  return std::make_unique<WeightedMean>(
-      setup, setup.config.name(), [&input](Step& step, const Target& values, const View& weights) {
-        step.map(kernels::sumColumns, values, step.value(input).columnRange(input.width - 1, 1),
-                 weights);
-      });
+  const Signal& input = setup.values(0);
+  return meanOf(setup, {[&input](Step& step, const Target& values, const View& weights) {
+                  step.map(kernels::sumColumns, values,
+                           step.value(input).columnRange(input.width - 1, 1), weights);
+                }});
+}
+
+// These two take a softmax over two classes as well.
+std::unique_ptr<Evaluator> makeLogLoss(const EvaluatorSetup& setup) {
+  return meanOf(
+      setup, {.figures = termOfRows(setup, kernels::logLossTerms, 2), .readsProbabilities = true});
+}
+
+std::unique_ptr<Evaluator> makeCalibration(const EvaluatorSetup& setup) {
+  return meanOf(setup, {.figures = termOfRows(setup, kernels::predictedTerms, 2),
+                        .divisors = termOfRows(setup, kernels::observedTerms, 2)});
+}
+
+std::unique_ptr<Evaluator> makeRootMeanSquareError(const EvaluatorSetup& setup) {
+  return meanOf(setup,
+                {.figures = termOfRows(setup, kernels::squareErrorTerms, 1), .takesRoot = true});
+}
+
+std::unique_ptr<Evaluator> makeMeanAbsoluteError(const EvaluatorSetup& setup) {
+  return meanOf(setup, {termOfRows(setup, kernels::absoluteErrorTerms, 1)});
 }
 
 }  // namespace gserver

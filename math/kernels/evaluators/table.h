@@ -3,5 +3,10 @@
 #include "math/kernels/kernel_id.h"
 
 // clang-format off
-#define PADDLE_EVALUATORS_KERNELS(X)
+#define PADDLE_EVALUATORS_KERNELS(X) \
+  X(logLossTerms, kElements) \
+  X(squareErrorTerms, kElements) \
+  X(absoluteErrorTerms, kElements) \
+  X(predictedTerms, kElements) \
+  X(observedTerms, kElements)
 // clang-format on
