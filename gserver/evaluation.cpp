@@ -10,7 +10,8 @@ struct Evaluation::Parts {
       : batchSize(setup.batchSize),
         shuffleSeed(streamOf(setup.seed, RandomUse::kShuffle)),
         settle(std::move(setup.settle)),
-        network(setup.model, setup.parameters, setup.data, batchSize,
+        model(std::move(setup.model)),
+        network(*model, setup.parameters, setup.data, batchSize,
                 setup.predictions ? Network::Purpose::kPredicting : Network::Purpose::kTesting,
                 setup.device.traits(), setup.prefersSparseLibrary),
         testing(network, std::move(setup.predictions)),
@@ -19,6 +20,7 @@ struct Evaluation::Parts {
   int64_t batchSize;
   uint64_t shuffleSeed;
   std::function<void()> settle;
+  std::shared_ptr<paddle::ModelConfig> model;
   Network network;
   Testing testing;
   BatchRunner runner;

@@ -24,7 +24,7 @@ class ParameterSet;
 class Evaluation {
  public:
   struct Setup {
-    paddle::ModelConfig& model;  // it is completed
+    std::shared_ptr<paddle::ModelConfig> model;  // it is completed
     ParameterSet& parameters;
     math::Device& device;
     math::ThreadPool& pool;

@@ -1,6 +1,5 @@
 #include "gserver/gradient_machine.h"
 
-#include <deque>
 #include <optional>
 
 #include "gserver/model_ends.h"
@@ -30,25 +29,25 @@ std::string capacityName(size_t extent) { return fmt::format("capacity_{}", exte
 struct GradientMachine::Parts {
   Parts(const paddle::TrainerConfig& given, math::Device& device, math::ThreadPool& pool,
         bool trains, const MachineOptions& options)
-      : config(checked(given, trains)),
+      : sharedConfig(std::make_shared<paddle::TrainerConfig>(checked(given, trains))),
+        config(*sharedConfig),
         device(device),
         pool(pool),
         seed(options.seed),
         prefersSparseLibrary(options.prefersSparseLibrary),
         batchSize(config.opt_config().batch_size()),
         parameters(*config.mutable_model_config(), trains) {
-    if (config.has_serving()) withoutServingLayers = partForTraining(config.model_config());
+    trainedModel =
+        config.has_serving()
+            ? std::make_shared<paddle::ModelConfig>(partForTraining(config.model_config()))
+            : std::shared_ptr<paddle::ModelConfig>(sharedConfig, config.mutable_model_config());
   }
 
-  paddle::ModelConfig& trainedModel() {
-    return withoutServingLayers ? *withoutServingLayers : *config.mutable_model_config();
-  }
-
-  std::unique_ptr<Evaluation> evaluation(paddle::ModelConfig& model, DataProvider& data,
-                                         int64_t samples, PredictionSink sink) {
+  std::unique_ptr<Evaluation> evaluation(std::shared_ptr<paddle::ModelConfig> model,
+                                         DataProvider& data, int64_t samples, PredictionSink sink) {
     return std::make_unique<Evaluation>(
-        Evaluation::Setup{model, parameters, device, pool, data, samples, seed, std::move(sink),
-                          prefersSparseLibrary, [this] { settle(); }});
+        Evaluation::Setup{std::move(model), parameters, device, pool, data, samples, seed,
+                          std::move(sink), prefersSparseLibrary, [this] { settle(); }});
   }
 
   void settle() {
@@ -57,15 +56,15 @@ struct GradientMachine::Parts {
     optimizer->settle();
   }
 
-  paddle::TrainerConfig config;
+  std::shared_ptr<paddle::TrainerConfig> sharedConfig;
+  paddle::TrainerConfig& config;
   math::Device& device;
   math::ThreadPool& pool;
   uint64_t seed;
   bool prefersSparseLibrary;
   int64_t batchSize;
   ParameterSet parameters;
-  std::optional<paddle::ModelConfig> withoutServingLayers;
-  std::deque<paddle::ModelConfig> predictingParts;
+  std::shared_ptr<paddle::ModelConfig> trainedModel;  // without the layers that only serve
 
   std::optional<Network> trainNetwork;
   std::optional<Optimizer> optimizer;
@@ -81,14 +80,14 @@ GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Devi
                                  DataProvider* testData, MachineOptions options)
     : parts_(std::make_unique<Parts>(config, device, pool, trainData != nullptr, options)) {
   Parts& p = *parts_;
-  paddle::ModelConfig& model = p.trainedModel();
+
   if (trainData != nullptr) {
-    p.trainNetwork.emplace(model, p.parameters, *trainData, p.batchSize,
+    p.trainNetwork.emplace(*p.trainedModel, p.parameters, *trainData, p.batchSize,
                            Network::Purpose::kTraining, device.traits(),
                            options.prefersSparseLibrary);
   }
   if (testData != nullptr) {
-    p.test = p.evaluation(model, *testData, p.batchSize, std::move(options.predictions));
+    p.test = p.evaluation(p.trainedModel, *testData, p.batchSize, std::move(options.predictions));
   }
   p.parameters.allocate(device, p.config.opt_config());
   if (trainData != nullptr) {
@@ -173,14 +172,14 @@ void GradientMachine::settle() { parts_->settle(); }
 Evaluation& GradientMachine::test() { return *parts_->test; }
 
 std::unique_ptr<Evaluation> GradientMachine::evaluate(DataProvider& data) {
-  return parts_->evaluation(parts_->trainedModel(), data, parts_->batchSize, {});
+  return parts_->evaluation(parts_->trainedModel, data, parts_->batchSize, {});
 }
 
 std::unique_ptr<Evaluation> GradientMachine::predict(DataProvider& data,
                                                      const std::vector<std::string>& outputs,
                                                      int64_t batchSize, PredictionSink sink) {
-  auto& part = parts_->predictingParts.emplace_back(partFor(model(), outputs));
-  return parts_->evaluation(part, data, batchSize, std::move(sink));
+  return parts_->evaluation(std::make_shared<paddle::ModelConfig>(partFor(model(), outputs)), data,
+                            batchSize, std::move(sink));
 }
 
 std::vector<std::string> GradientMachine::inputsFor(const std::vector<std::string>& outputs) const {

@@ -1,0 +1,72 @@
+#include "trainer/serving/csv_writer.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+namespace trainer {
+namespace {
+
+constexpr size_t kBytesBetweenWrites = size_t{1} << 18;
+
+// Looking past apostrophes lets a reader undo the marking: it drops one from any such cell.
+bool looksLikeFormula(std::string_view cell) {
+  const size_t first = cell.find_first_not_of('\'');
+  if (first == std::string_view::npos) return false;
+  const bool isSignedNumber = (cell[first] == '-' || cell[first] == '+') &&
+                              cell.find_first_not_of("0123456789.", first + 1) == cell.npos;
+  return !isSignedNumber && std::string_view("=+-@\t\r").find(cell[first]) != cell.npos;
+}
+
+}  // namespace
+
+CsvWriter::CsvWriter(const Path& destination) {
+  if (destination.empty()) {
+    std::signal(SIGPIPE, SIG_DFL);  // `| head` ends the job quietly, as it does any filter
+  } else if (exists(destination) && !is_regular_file(destination)) {
+    file_ = File::create(destination);
+  } else {
+    destination_ = weakly_canonical(absolute(destination));
+    makeWritableFolder(destination_.parent_path(), "--output");
+    file_ = File::create(destination_.parent_path() / fmt::format(".unfinished-{}.csv", getpid()));
+    if (exists(destination_)) permissions(file_->path(), status(destination_).permissions());
+  }
+}
+
+CsvWriter::~CsvWriter() {
+  if (!destination_.empty()) unlink(file_->path().c_str());
+}
+
+void CsvWriter::text(std::string_view cell) {
+  const bool isQuoted = cell.empty() || cell.find_first_of(",;\t\"\r\n") != cell.npos;
+  if (isQuoted) pending_ += '"';
+  if (looksLikeFormula(cell)) pending_ += '\'';
+  for (const char c : cell) pending_.append(c == '"' ? 2 : 1, c);
+  pending_ += isQuoted ? "\"," : ",";
+}
+
+void CsvWriter::endRow() {
+  pending_.back() = '\n';
+  if (pending_.size() >= kBytesBetweenWrites) flush();
+}
+
+void CsvWriter::flush() {
+  if (file_) {
+    file_->write(pending_);
+  } else if (std::fwrite(pending_.data(), 1, pending_.size(), stdout) != pending_.size() ||
+             std::fflush(stdout) != 0) {
+    throwErrno("write", "standard output");
+  }
+  pending_.clear();
+}
+
+void CsvWriter::finish() {
+  flush();
+  if (destination_.empty()) return;
+  file_->sync();
+  rename(file_->path(), destination_);
+}
+
+}  // namespace trainer

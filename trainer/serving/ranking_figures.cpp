@@ -1,0 +1,87 @@
+#include "trainer/serving/ranking_figures.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "math/error.h"
+#include "trainer/serving/ranker.h"
+
+namespace trainer {
+namespace {
+
+struct Wanted {
+  std::vector<int32_t> items;  // ascending and distinct
+  int64_t unknownItems = 0;
+
+  int64_t count() const { return std::ssize(items) + unknownItems; }
+};
+
+std::map<int32_t, Wanted> wantedByUser(std::span<const gserver::UserItem> pairs,
+                                       const Ranker& ranker) {
+  std::map<int32_t, Wanted> all;
+  for (const auto& [user, item] : pairs) {
+    if (user < 0) continue;
+    if (item < 0) {
+      ++all[user].unknownItems;
+    } else if (!std::ranges::binary_search(ranker.leftOut(user), item)) {
+      all[user].items.push_back(item);
+    }
+  }
+  for (auto& [user, wanted] : all) {
+    std::ranges::sort(wanted.items);
+    wanted.items.erase(std::ranges::unique(wanted.items).begin(), wanted.items.end());
+  }
+  return all;
+}
+
+struct Sums {
+  int depth;
+  double recall = 0;
+  double ndcg = 0;
+
+  void add(std::span<const math::Match> ranking, const Wanted& wanted) {
+    const auto discount = [](int64_t place) { return 1 / std::log2(place + 2); };
+    double hits = 0, gain = 0, idealGain = 0;
+    for (int64_t place = 0; place < std::min<int64_t>(depth, std::ssize(ranking)); ++place) {
+      if (!std::ranges::binary_search(wanted.items, ranking[place].candidate)) continue;
+      ++hits;
+      gain += discount(place);
+    }
+    for (int64_t place = 0; place < std::min<int64_t>(depth, wanted.count()); ++place) {
+      idealGain += discount(place);
+    }
+    recall += hits / static_cast<double>(wanted.count());
+    ndcg += gain / idealGain;
+  }
+};
+
+}  // namespace
+
+std::string rankingFigures(const TrainedModel& model, const gserver::TableData& data,
+                           gserver::DataPart part) {
+  const auto& depths = model.serving.ranking_depths();
+  if (depths.empty()) return "";
+  const auto [shallowest, deepest] = std::ranges::minmax(depths);
+  if (shallowest < 1) throw math::Error("ranking_depths must be 1 or more, not {}", shallowest);
+  Ranker ranker(model, deepest,
+                part == gserver::DataPart::kTest ? Seen::kInTrainingOrHeldOut : Seen::kInTraining);
+  const auto wanted = wantedByUser(data.pairs(part), ranker);
+  std::vector<int32_t> users;
+  for (const auto& [user, items] : wanted) users.push_back(user);
+  std::vector<Sums> sums;
+  for (const int depth : depths) sums.push_back({depth});
+  ranker.rank(users, [&](std::span<const int32_t> some, const Ranker::Lists& lists) {
+    for (size_t i = 0; i < some.size(); ++i) {
+      for (Sums& sum : sums) sum.add(lists[i], wanted.at(some[i]));
+    }
+  });
+  std::string text;
+  const auto count = static_cast<double>(std::max<size_t>(users.size(), 1));
+  for (const auto& [depth, recall, ndcg] : sums) {
+    text += fmt::format("recall@{0}={1:g} ndcg@{0}={2:g} ", depth, recall / count, ndcg / count);
+  }
+  return text;
+}
+
+}  // namespace trainer

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trainer/options.h"
+
+namespace trainer {
+
+struct ServingFlags {
+  std::string model;
+  std::string output;  // empty for standard output
+
+  std::string input;
+  std::vector<std::string> layers;
+
+  int topK = 0;
+  std::optional<std::vector<std::string>> users;  // absent for all
+  bool includeSeen = false;
+
+  std::string feature;
+  std::string parameter;
+};
+
+// Throws an Error if one of these flags was given to a job that has no use for it.
+void refuseStrayServingFlags(Job job);
+
+ServingFlags servingFlags(Job job);
+
+}  // namespace trainer
