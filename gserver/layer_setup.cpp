@@ -58,6 +58,8 @@ const Signal& LayerSetup::output(int64_t width, const Rows& rows, Signal::Kind k
     throw math::Error("its size is {}, but its inputs make it {}", config_.size(), width);
   }
   output_ = &parts_.signals.emplace_back(Signal{config_.name(), kind, width, rows});
+  output_->imageHeight = config_.height();
+  output_->imageWidth = config_.width();
   return *output_;
 }
 

@@ -51,6 +51,10 @@ struct Signal {
   // If set, its value and gradient are columns of the container's, which saves copying them.
   const Signal* container = nullptr;
   int64_t firstColumn = 0;
+
+  // Its layer's `height` and `width`, or 0 if it declares none.
+  uint64_t imageHeight = 0;
+  uint64_t imageWidth = 0;
 };
 
 }  // namespace gserver

@@ -9,6 +9,7 @@
 #include "math/kernels/image/kernels.h"
 #include "math/kernels/recommender/kernels.h"
 #include "math/kernels/recurrent/kernels.h"
+#include "math/kernels/retrieval/kernels.h"
 #include "math/kernels/sequence/kernels.h"
 #include "math/operation.h"
 

@@ -182,7 +182,8 @@ std::vector<math::PrimitiveCheck> math::primitiveChecks() {
        {checks::addMemoryChecks, checks::addProductChecks, checks::addElementChecks,
         checks::addRowChecks, checks::addIndexingChecks, checks::addOptimizerChecks,
         checks::addCoreChecks, checks::addEvaluatorsChecks, checks::addImageChecks,
-        checks::addRecommenderChecks, checks::addRecurrentChecks, checks::addSequenceChecks}) {
+        checks::addRecommenderChecks, checks::addRecurrentChecks, checks::addRetrievalChecks,
+        checks::addSequenceChecks}) {
     add(all);
   }
   return all;

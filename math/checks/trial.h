@@ -99,6 +99,7 @@ void addEvaluatorsChecks(Checks& checks);
 void addImageChecks(Checks& checks);
 void addRecommenderChecks(Checks& checks);
 void addRecurrentChecks(Checks& checks);
+void addRetrievalChecks(Checks& checks);
 void addSequenceChecks(Checks& checks);
 
 }  // namespace math::checks

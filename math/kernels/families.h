@@ -5,6 +5,7 @@
 #include "math/kernels/image/table.h"
 #include "math/kernels/recommender/table.h"
 #include "math/kernels/recurrent/table.h"
+#include "math/kernels/retrieval/table.h"
 #include "math/kernels/sequence/table.h"
 #include "math/kernels/table.h"
 
@@ -17,6 +18,7 @@
   F(image, PADDLE_IMAGE_KERNELS) \
   F(recommender, PADDLE_RECOMMENDER_KERNELS) \
   F(recurrent, PADDLE_RECURRENT_KERNELS) \
+  F(retrieval, PADDLE_RETRIEVAL_KERNELS) \
   F(sequence, PADDLE_SEQUENCE_KERNELS)
 
 #define PADDLE_KERNELS(X) \
@@ -26,5 +28,6 @@
   PADDLE_IMAGE_KERNELS(X) \
   PADDLE_RECOMMENDER_KERNELS(X) \
   PADDLE_RECURRENT_KERNELS(X) \
+  PADDLE_RETRIEVAL_KERNELS(X) \
   PADDLE_SEQUENCE_KERNELS(X)
 // clang-format on

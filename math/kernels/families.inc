@@ -6,5 +6,6 @@
 #include "math/kernels/image/all.inc"
 #include "math/kernels/recommender/all.inc"
 #include "math/kernels/recurrent/all.inc"
+#include "math/kernels/retrieval/all.inc"
 #include "math/kernels/sequence/all.inc"
 // clang-format on

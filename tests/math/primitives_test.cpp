@@ -57,7 +57,10 @@ class KernelSpy final : public Device {
   std::unique_ptr<Program> compile(std::vector<Wave> waves, Feed feed) override {
     for (const Wave& wave : waves) {
       for (const Chain& chain : wave.chains) {
-        if (std::holds_alternative<DenseProduct>(chain[0].work)) continue;
+        if (!std::holds_alternative<KernelCall>(chain[0].work) &&
+            !std::holds_alternative<SparseProduct>(chain[0].work)) {
+          continue;
+        }
         for (const Operation& operation : chain) seen.insert(operation.asKernelCall().kernel);
       }
     }
