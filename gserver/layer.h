@@ -8,6 +8,7 @@
 
 namespace gserver {
 
+class BatchResults;
 class LayerSetup;
 
 // A layer's constructor takes a LayerSetup, checks its config and declares what it needs.
@@ -21,6 +22,10 @@ class Layer {
   // These only record work. `backward` is left out if nothing before the layer is trained.
   virtual void forward(Step& step) = 0;
   virtual void backward(Step& /*step*/) {}
+
+  // Reads what `forward` kept of a batch, in order and some time later. It may throw an Error.
+  virtual void inspect(const BatchResults& /*results*/) {}
+  virtual void finishTrainingPass() {}
 };
 
 struct LayerType {

@@ -99,9 +99,21 @@ RowUse* LayerSetup::useRows(Parameter& table, const HostEntries& entries) {
 
 const Parameter* LayerSetup::bias(int64_t size) {
   if (config_.bias_parameter_name().empty()) return nullptr;
+  biasIsTaken_ = true;
   Parameter& parameter = parts_.parameters.declareBias(config_.bias_parameter_name(), size);
   noteUse(parameter, &Parameter::isUsedWhole);
   return &parameter;
+}
+
+Parameter* LayerSetup::biasTable(int64_t size) {
+  if (config_.bias_parameter_name().empty()) return nullptr;
+  biasIsTaken_ = true;
+  return &parts_.parameters.declareBiasColumn(config_.bias_parameter_name(), size);
+}
+
+const std::string& LayerSetup::takeActivation() {
+  activationIsTaken_ = true;
+  return config_.active_type();
 }
 
 void LayerSetup::noteUse(Parameter& parameter, bool Parameter::*use) {

@@ -42,7 +42,12 @@ class LayerSetup {
   Parameter& table(int input, int64_t rows, int64_t columns);
   // Null if the table is not being trained.
   RowUse* useRows(Parameter& table, const HostEntries& entries);
+  // Null if the config names none. A layer that calls one of these adds the bias itself.
   const Parameter* bias(int64_t size);
+  // The same as a table of one column, for `useRows`.
+  Parameter* biasTable(int64_t size);
+  // The config's active_type. A layer that calls this applies it itself.
+  const std::string& takeActivation();
 
   // Whether an input may be computed straight into columns of another signal.
   static bool isMovable(const Signal& signal);
@@ -53,6 +58,8 @@ class LayerSetup {
   // For the network.
   Signal* declaredOutput() const { return output_; }
   bool anythingNeedsGradient() const { return needsGradient_; }
+  bool biasIsTaken() const { return biasIsTaken_; }
+  bool activationIsTaken() const { return activationIsTaken_; }
   void checkEverythingIsUsed() const;
 
  private:
@@ -64,6 +71,8 @@ class LayerSetup {
   std::set<int> weightedInputs_;
   Signal* output_ = nullptr;
   bool needsGradient_ = false;
+  bool biasIsTaken_ = false;
+  bool activationIsTaken_ = false;
 };
 
 }  // namespace gserver

@@ -39,6 +39,9 @@ struct Signal {
   Kind kind = Kind::kDense;
   int64_t width = 0;  // for ids, how many there can be
   Rows rows = {};
+  int64_t idsPerRow = 1;
+  // If set, only that many columns hold values, and the rest are zeros.
+  Extent liveColumns = Extent::kNone;
 
   // Only data has these.
   int slot = -1;

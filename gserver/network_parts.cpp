@@ -20,6 +20,10 @@ void NetworkParts::requireIds(const Signal& signal, int64_t end, bool allowsNone
   if (signal.kind != Signal::Kind::kIds) {
     throw math::Error("\"{}\" must hold ids (integer_value), but it holds vectors", signal.name);
   }
+  if (signal.idsPerRow != 1) {
+    throw math::Error("\"{}\" must hold one id in a row, but its beam_size gives it {}",
+                      signal.name, signal.idsPerRow);
+  }
   if (signal.slot < 0) {
     if (signal.width <= end) return;
     throw math::Error("\"{}\" gives ids up to {}, but they must be below {}", signal.name,

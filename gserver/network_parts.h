@@ -14,8 +14,8 @@ namespace gserver {
 
 // What the layers and evaluators of one network declare into.
 struct NetworkParts {
-  NetworkParts(ParameterSet& allParameters, int64_t batchSize)
-      : parameters(allParameters), schema(batchSize) {}
+  NetworkParts(ParameterSet& allParameters, int64_t samplesInBatch)
+      : parameters(allParameters), batchSize(samplesInBatch), schema(samplesInBatch) {}
 
   // The output of an earlier layer.
   Signal& find(const std::string& layerName);
@@ -24,6 +24,7 @@ struct NetworkParts {
   void requireSameRows(const Signal& a, const Signal& b, const std::string& reader);
 
   ParameterSet& parameters;
+  int64_t batchSize;
   Schema schema;
   bool isTraining = false;
   bool cutsLongGroups = false;  // see RowUse

@@ -62,9 +62,10 @@ class Testing final : public Routine {
   const Schema& schema() const override { return network_.schema(); }
   void plan(BatchPlan& plan) const override { network_.plan(plan); }
   std::vector<math::Wave> record(Layout& layout, const ResultRing& results) override;
-  Clock clock(BatchPlan& /*plan*/, int64_t /*batchesBefore*/,
-              int64_t /*weightBefore*/) const override {
-    return {};
+  Clock clock(BatchPlan& plan, int64_t /*batchesBefore*/, int64_t /*weightBefore*/) const override {
+    Clock clock{};
+    clock[kClockRandom] = static_cast<int32_t>(plan.randomKey());
+    return clock;
   }
   void consume(const BatchResults& results) override;
 
