@@ -49,6 +49,10 @@ std::string Operation::describe() const {
     return fmt::format("{}: the product of {} and {}", origin, shapeOf(dense->a, dense->transposeA),
                        shapeOf(dense->b, dense->transposeB));
   }
+  if (const auto* convolution = std::get_if<Convolution>(&work)) {
+    return fmt::format("{}: the convolution of {} and {}", origin, shapeOf(convolution->a),
+                       shapeOf(convolution->b));
+  }
   const auto& sparse = std::get<SparseProduct>(work);
   return fmt::format("{}: the product of {} sparse rows with up to {} entries and {}", origin,
                      sparse.a.rows(), sparse.a.entryCapacity, shapeOf(sparse.b));

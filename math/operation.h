@@ -5,10 +5,11 @@
 #include <variant>
 #include <vector>
 
+#include "math/convolution.h"
 #include "math/kernels/bound_call.h"
 #include "math/view.h"
 
-// What a back end has to run: shared kernels, dense products and sparse products.
+// What a back end has to run: shared kernels, dense and sparse products, and convolutions.
 //
 // A GPU's dense products cover padding rows too. So whatever assigns a matrix also zeroes its
 // padding there, or leaves it finite; padding then adds nothing to any gradient.
@@ -66,13 +67,13 @@ struct SparseProduct {
 };
 
 struct Operation {
-  std::variant<KernelCall, DenseProduct, SparseProduct> work;
+  std::variant<KernelCall, DenseProduct, SparseProduct, Convolution> work;
   std::string origin;           // such as `layer "hidden"`
   int id = 0;                   // its place in the order of recording
   int stage = 0;                // within its chain
   std::vector<int> after = {};  // the operations that it must follow, less those implied by others
 
-  // For anything but a dense product.
+  // For a kernel call or a sparse product.
   KernelCall asKernelCall() const;
   // For error messages: the origin, the kind of work and the shapes.
   std::string describe() const;

@@ -68,6 +68,13 @@ void Recorder::multiply(const Target& c, const SparseView& a, const View& b) {
   schedule({.work = product, .origin = origin_}, {c, {a.starts}, {a.indices}, {a.values}, {b}});
 }
 
+void Recorder::convolve(Convolution::Pass pass, const ConvolutionShape& shape, const Target& c,
+                        const View& a, const View& b) {
+  if (isEmpty(a)) return map(kernels::fill, c, 0);
+  const Convolution convolution{pass, shape, c.view, c.access == Access::kAdd, a, b};
+  schedule({.work = convolution, .origin = origin_}, {c, {a}, {b}});
+}
+
 void Recorder::schedule(Operation operation, std::vector<Operand> operands) {
   if (!std::ranges::all_of(operands, isAddressable, &Operand::view)) {
     throw Error("{}: a matrix may have about 2.1 billion rows or columns at most",

@@ -61,6 +61,8 @@ class Recorder {
   void copy(const Target& to, const View& from) { map(kernels::scaleShift, to, from, 1, 0); }
   void multiply(const Target& c, const Factor& a, const Factor& b);
   void multiply(const Target& c, const SparseView& a, const View& b);
+  void convolve(Convolution::Pass pass, const ConvolutionShape& shape, const Target& c,
+                const View& a, const View& b);
 
   void startPhase() { scheduler_.startPhase(); }
   std::vector<Wave> finish() { return scheduler_.finish(); }
