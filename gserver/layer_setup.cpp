@@ -13,7 +13,7 @@ void checkSize(uint64_t size) {
 
 }  // namespace
 
-const Signal& LayerSetup::input(int index) {
+const Signal& LayerSetup::unmatchedInput(int index) {
   if (index >= inputCount()) {
     throw math::Error("it needs at least {} input(s), but has {}", index + 1, inputCount());
   }
@@ -21,16 +21,21 @@ const Signal& LayerSetup::input(int index) {
     throw math::Error("input_layer_argument is not available in this release");
   }
   const Signal& signal = parts_.find(config_.inputs(index).input_layer_name());
-  if (index > 0) {
-    parts_.requireSameRows(input(0), signal, fmt::format("layer \"{}\"", config_.name()));
-  }
   usedInputs_.insert(index);
   needsGradient_ |= signal.needsGradient;
   return signal;
 }
 
+const Signal& LayerSetup::input(int index) {
+  const Signal& signal = unmatchedInput(index);
+  if (index > 0) {
+    parts_.requireSameRows(input(0), signal, fmt::format("layer \"{}\"", config_.name()));
+  }
+  return signal;
+}
+
 const Signal& LayerSetup::values(int index, int64_t width) {
-  const Signal& signal = input(index);
+  const Signal& signal = input(index).preferringValues();
   requireValues(signal, width);
   return signal;
 }

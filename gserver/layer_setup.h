@@ -24,6 +24,8 @@ class LayerSetup {
   int inputCount() const { return config_.inputs_size(); }
   // An input of any kind. It must have as many rows as the first.
   const Signal& input(int index);
+  // The same, with any number of rows.
+  const Signal& unmatchedInput(int index);
   // Dense or sparse rows, of the given width unless that is 0.
   const Signal& values(int index, int64_t width = 0);
   // The same, or null if the layer has no such input.

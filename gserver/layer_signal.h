@@ -43,6 +43,14 @@ struct Signal {
   // If set, only that many columns hold values, and the rest are zeros.
   Extent liveColumns = Extent::kNone;
 
+  // Values that go with ids: one for each row (a decoded path's errors), or for each sub-sequence
+  // (a beam's scores).
+  const Signal* companion = nullptr;
+  // What a reader of values sees.
+  const Signal& preferringValues() const {
+    return companion != nullptr && companion->rows.extent == rows.extent ? *companion : *this;
+  }
+
   // Only data has these.
   int slot = -1;
   Table denseData = Table::kNone;

@@ -31,6 +31,8 @@ FORMULA unsigned teamMask(Work w) {
   return (0xffffffffU >> (32 - w.step)) << (threadIdx.x & 31 & -w.step);
 }
 
+FORMULA void syncLanes(Work w) { __syncwarp(teamMask(w)); }
+
 FORMULA float sumLanes(Work w, float x) {
   for (int reach = w.step / 2; reach > 0; reach /= 2) x += __shfl_xor_sync(teamMask(w), x, reach);
   return x;

@@ -22,6 +22,8 @@ FORMULA float asFloat(int bits) { return std::bit_cast<float>(bits); }
 // A row has a single scalar lane.
 FORMULA float sumLanes(Work, float x) { return x; }
 FORMULA float maxLanes(Work, float x) { return x; }
+// Afterwards each lane of a kRows or kEntries kernel sees what the row's other lanes have stored.
+FORMULA void syncLanes(Work) {}
 
 // A line that will be written is fetched as this core's own, which saves asking for it twice.
 FORMULA void prefetchRow(Floats m, int row, int columns, bool toWrite) {

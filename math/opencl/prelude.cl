@@ -35,6 +35,8 @@ typedef struct {
 FORMULA float asFloat(int bits) { return as_float(bits); }
 FORMULA void prefetchRow(Floats m, int row, int columns, bool toWrite) {}
 
+FORMULA void syncLanes(Work w) { barrier(CLK_GLOBAL_MEM_FENCE); }
+
 FORMULA void shareWithLanes(Work w, float x) {
   barrier(CLK_LOCAL_MEM_FENCE);
   w.lanes[w.first] = x;
