@@ -19,12 +19,18 @@ std::string digestOf(std::string_view bytes) {
 
 }  // namespace
 
-CachedBinary::CachedBinary(std::string_view backEnd, std::string_view key) {
+fs::path userCacheFolder() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
   fs::path folder = cache != nullptr ? cache : "";
   if (!folder.is_absolute()) folder = fs::path(home != nullptr ? home : "") / ".cache";
-  if (folder.is_absolute()) file_ = folder / "paddle_trainer" / backEnd / digestOf(key);
+  return folder.is_absolute() ? folder / "paddle_trainer" : fs::path();
+}
+
+CachedBinary::CachedBinary(std::string_view backEnd, std::string_view key) {
+  if (const fs::path folder = userCacheFolder(); !folder.empty()) {
+    file_ = folder / backEnd / digestOf(key);
+  }
 }
 
 // A file is a line with a checksum and then the binary. Drivers do not survive a damaged one.

@@ -6,6 +6,9 @@
 
 namespace math {
 
+// Ours within XDG_CACHE_HOME or ~/.cache. It may not exist yet, and is empty if neither is set.
+std::filesystem::path userCacheFolder();
+
 // One compiled kernel in the user's cache folder. A cache that is missing, unwritable or damaged
 // costs only the time to compile.
 class CachedBinary {
