@@ -28,6 +28,8 @@ class Evaluator {
   virtual void record(Step& step) const = 0;
   // In training, after the backward pass.
   virtual void recordGradients(Step& /*step*/) const {}
+  // Once for each batch, however many statistics gather it.
+  virtual void inspect(const BatchResults& /*results*/) {}
   virtual std::unique_ptr<Statistic> newStatistic() const = 0;
 };
 
