@@ -3,12 +3,15 @@ target_sources(paddle_gserver PRIVATE
   context_window.cpp
   costs.cpp
   data.cpp
+  elementwise_terms.cpp
   finishing.cpp
   layer_types.cpp
   pooling.cpp
   projections.cpp
+  recipes.cpp
   row_arithmetic.cpp
-  sum_of_terms.cpp)
+  sum_of_terms.cpp
+  term_types.cpp)
 foreach(family core image recommender recurrent sequence)
   add_subdirectory(${family})
 endforeach()

@@ -4,6 +4,7 @@
 
 #include "gserver/config_errors.h"
 #include "gserver/layer_setup.h"
+#include "gserver/layers/recipes.h"
 
 namespace gserver {
 namespace {
@@ -17,7 +18,8 @@ class BiasAndActivation final : public Layer {
   void forward(Step& step) override {
     const View y = step.value(y_);
     z_ = activation_.needsInput && y_.needsGradient ? step.scratchLike(y) : View{};
-    step.map(activation_.forward, assign(y), assign(z_), y, step.value(bias_));
+    const View bias = bias_ != nullptr ? widened(step, step.value(*bias_), y.columns) : View{};
+    step.map(activation_.forward, assign(y), assign(z_), y, bias);
   }
 
   void backward(Step& step) override {
@@ -25,7 +27,7 @@ class BiasAndActivation final : public Layer {
     if (activation_.name != "linear") {
       step.map(activation_.backward, update(dy), step.value(y_), z_);
     }
-    if (bias_ != nullptr && bias_->isTrained) step.sumRows(Step::toGradient(*bias_), dy);
+    if (bias_ != nullptr && bias_->isTrained) sumBlocksOverRows(step, Step::toGradient(*bias_), dy);
   }
 
  private:
@@ -74,10 +76,22 @@ class ErrorClipping final : public Layer {
   float limit_;
 };
 
-void checkFinishing(const paddle::LayerConfig& config, const LayerType& type, const Signal& z) {
-  if (!config.bias_parameter_name().empty() && type.trait != LayerType::kTakesBias) {
+const Parameter* declareBias(LayerSetup& setup, const LayerType& type, int64_t width) {
+  const paddle::LayerConfig& config = setup.config();
+  if (config.bias_parameter_name().empty() || setup.biasIsTaken()) return nullptr;
+  if (type.trait != LayerType::kTakesBias) {
     throw math::Error("a layer of type {} takes no bias", type.name);
   }
+  const int64_t shared = config.bias_size() > 0 ? config.bias_size() : config.num_filters();
+  if (!config.shared_biases() || shared == 0) return setup.bias(width);
+  if (width % shared != 0) {
+    throw math::Error("its {} shared biases do not divide its size, {}", shared, width);
+  }
+  return setup.bias(shared);
+}
+
+void checkFinishing(const paddle::LayerConfig& config, const LayerType& type, const Signal& z,
+                    bool activates) {
   if (!(config.drop_rate() >= 0 && config.drop_rate() <= 1)) {
     throw math::Error("drop_rate is {}, but it must be from 0 to 1", config.drop_rate());
   }
@@ -88,7 +102,7 @@ void checkFinishing(const paddle::LayerConfig& config, const LayerType& type, co
     throw math::Error("dropout cannot follow a softmax");
   }
   const bool asksForAny =
-      !isLinear(config) || config.drop_rate() > 0 || config.error_clipping_threshold() > 0;
+      activates || config.drop_rate() > 0 || config.error_clipping_threshold() > 0;
   if (asksForAny &&
       (z.kind != Signal::Kind::kDense || z.slot >= 0 || type.trait == LayerType::kCost)) {
     throw math::Error("a layer of type {} takes no activation, dropout or error clipping",
@@ -125,23 +139,40 @@ bool isLinear(const paddle::LayerConfig& config) {
   return config.active_type().empty() || config.active_type() == "linear";
 }
 
-std::vector<std::unique_ptr<Layer>> finishingStages(LayerSetup& setup, const LayerType& type) {
+[[gnu::weak]] std::vector<SpanActivation> sequenceActivations() { return {}; }
+
+Stages activationStages(LayerSetup& setup, const Signal& y, const Parameter* bias,
+                        std::string_view activation) {
+  static const std::vector<SpanActivation> kAll = [] {
+    std::vector<SpanActivation> all = sequenceActivations();
+    for (const Activation& each : activations()) all.push_back({each.name, nullptr});
+    return all;
+  }();
+  const auto [name, make] =
+      findByName(kAll, activation.empty() ? "linear" : activation, "activation");
+  const Activation& inRow =
+      findByName(activations(), make != nullptr ? "linear" : name, "activation");
+  Stages stages;
+  if (bias != nullptr || inRow.name != "linear") {
+    stages.push_back(std::make_unique<BiasAndActivation>(y, bias, inRow));
+  }
+  if (make != nullptr) stages.push_back(make(setup, y));
+  return stages;
+}
+
+Stages finishingStages(LayerSetup& setup, const LayerType& type) {
   const paddle::LayerConfig& config = setup.config();
   Signal& z = *setup.declaredOutput();
-  checkFinishing(config, type, z);
-  const Parameter* bias = setup.bias(z.width);
+  const bool activates = !isLinear(config) && !setup.activationIsTaken();
+  const Parameter* bias = declareBias(setup, type, z.width);
+  checkFinishing(config, type, z, activates);
   z.needsGradient = setup.anythingNeedsGradient() && z.kind == Signal::Kind::kDense &&
                     type.trait != LayerType::kCost;
 
-  std::vector<std::unique_ptr<Layer>> stages;
-  if (bias != nullptr || !isLinear(config)) {
-    const Activation& activation =
-        findByName(activations(), isLinear(config) ? "linear" : config.active_type(), "activation");
-    stages.push_back(std::make_unique<BiasAndActivation>(z, bias, activation));
-  }
+  Stages stages = activationStages(setup, z, bias, activates ? config.active_type() : "");
   if (config.drop_rate() > 0) {
-    const Signal& y = setup.output(z.width, z.rows);
-    setup.declaredOutput()->needsGradient = z.needsGradient;
+    const Signal& y = setup.output(static_cast<int64_t>(config.size()), z.rows);
+    *setup.declaredOutput() = z;
     stages.push_back(
         std::make_unique<Dropout>(z, y, config.drop_rate(), setup.network().outputs.size()));
   }

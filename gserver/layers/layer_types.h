@@ -25,6 +25,7 @@ std::unique_ptr<Layer> makeFullyConnected(LayerSetup& setup);
 std::unique_ptr<Layer> makeMixed(LayerSetup& setup);
 std::unique_ptr<Layer> makeAddTo(LayerSetup& setup);
 std::unique_ptr<Layer> makeConcat(LayerSetup& setup);
+std::unique_ptr<Layer> makeConcatOfProjections(LayerSetup& setup);
 
 std::unique_ptr<Layer> makeSlopeIntercept(LayerSetup& setup);
 std::unique_ptr<Layer> makeScaling(LayerSetup& setup);

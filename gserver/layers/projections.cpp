@@ -56,30 +56,52 @@ class TableRows final : public Projection {
   RowUse* use_;
 };
 
-// y = x[first : first + width]
-class ColumnRange final : public Projection {
+// y = ranges of x's columns, side by side
+class ColumnRanges final : public Projection {
  public:
-  ColumnRange(const Signal& x, int64_t first, int64_t width)
-      : x_(x), first_(first), width_(width) {}
+  struct Range {
+    int64_t first;
+    int64_t width;
+  };
+
+  ColumnRanges(const Signal& x, std::vector<Range> ranges) : x_(x), ranges_(std::move(ranges)) {}
 
   void forward(Step& step, const Target& y) override {
-    step.copy(y, step.value(x_).columnRange(first_, width_));
+    int64_t column = 0;
+    for (const auto& [first, width] : ranges_) {
+      step.copy({{y.view.columnRange(column, width), y.access}},
+                step.value(x_).columnRange(first, width));
+      column += width;
+    }
   }
 
   void backward(Step& step, const View& dy) override {
     if (!x_.needsGradient) return;
-    step.copy(width_ == x_.width ? step.toGradient(x_)
-                                 : addTo(step.gradient(x_).columnRange(first_, width_)),
-              dy);
+    int64_t column = 0;
+    for (const auto& [first, width] : ranges_) {
+      step.copy(width == x_.width ? step.toGradient(x_)
+                                  : addTo(step.gradient(x_).columnRange(first, width)),
+                dy.columnRange(column, width));
+      column += width;
+    }
   }
 
  private:
   const Signal& x_;
-  int64_t first_;
-  int64_t width_;
+  std::vector<Range> ranges_;
 };
 
+std::unique_ptr<Projection> oneRange(const Signal& x, int64_t first, int64_t width) {
+  return std::make_unique<ColumnRanges>(x, std::vector<ColumnRanges::Range>{{first, width}});
+}
+
 }  // namespace
+
+std::unique_ptr<Projection> makeMatrix(LayerSetup& setup, int input, int64_t width) {
+  Projections terms;
+  appendMatrixTerms(setup, {input}, width, terms);
+  return std::move(terms.front());
+}
 
 std::unique_ptr<Projection> makeTransposedMatrix(LayerSetup& setup, int input, int64_t width) {
   const Signal& x = setup.values(input);
@@ -92,7 +114,7 @@ std::unique_ptr<Projection> makeLookUp(LayerSetup& setup, int input, int64_t wid
 }
 
 std::unique_ptr<Projection> makeIdentity(LayerSetup& setup, int input, int64_t width) {
-  return std::make_unique<ColumnRange>(setup.values(input, width), 0, width);
+  return oneRange(setup.values(input, width), 0, width);
 }
 
 std::unique_ptr<Projection> makeColumnRange(LayerSetup& setup, int input, int64_t width) {
@@ -102,7 +124,25 @@ std::unique_ptr<Projection> makeColumnRange(LayerSetup& setup, int input, int64_
     throw math::Error("\"{}\" has width {}, too little for {} columns from offset {}", x.name,
                       x.width, width, first);
   }
-  return std::make_unique<ColumnRange>(x, first, width);
+  return oneRange(x, static_cast<int64_t>(first), width);
+}
+
+std::unique_ptr<Projection> makeSlices(LayerSetup& setup, int input, int64_t width) {
+  const Signal& x = setup.values(input);
+  std::vector<ColumnRanges::Range> ranges;
+  int64_t total = 0;
+  for (const auto& slice : setup.config().inputs(input).proj_conf().slices()) {
+    if (slice.start() > slice.end() || slice.end() > x.width) {
+      throw math::Error("\"{}\" has width {}, and so no slice from {} to {}", x.name, x.width,
+                        slice.start(), slice.end());
+    }
+    total +=
+        ranges.emplace_back(ColumnRanges::Range{slice.start(), slice.end() - slice.start()}).width;
+  }
+  if (total != width) {
+    throw math::Error("the slices of \"{}\" are {} wide, expected {}", x.name, total, width);
+  }
+  return std::make_unique<ColumnRanges>(x, std::move(ranges));
 }
 
 void appendMatrixTerms(LayerSetup& setup, const std::vector<int>& inputs, int64_t width,

@@ -19,11 +19,18 @@ class Projection {
 using Projections = std::vector<std::unique_ptr<Projection>>;
 
 // Each makes the term of input number `input`, for a layer of the given width.
+std::unique_ptr<Projection> makeMatrix(LayerSetup& setup, int input, int64_t width);
 std::unique_ptr<Projection> makeTransposedMatrix(LayerSetup& setup, int input, int64_t width);
 std::unique_ptr<Projection> makeLookUp(LayerSetup& setup, int input, int64_t width);
 std::unique_ptr<Projection> makeIdentity(LayerSetup& setup, int input, int64_t width);
 std::unique_ptr<Projection> makeColumnRange(LayerSetup& setup, int input, int64_t width);
+std::unique_ptr<Projection> makeSlices(LayerSetup& setup, int input, int64_t width);
+std::unique_ptr<Projection> makeColumnWeights(LayerSetup& setup, int input, int64_t width);
+std::unique_ptr<Projection> makeOneWeight(LayerSetup& setup, int input, int64_t width);
 std::unique_ptr<Projection> makeContextWindow(LayerSetup& setup, int input, int64_t width);
+
+std::unique_ptr<Projection> makeElementProduct(LayerSetup& setup,
+                                               const paddle::OperatorConfig& config, int64_t width);
 
 // The terms x W of several inputs. Where it can, it lays the inputs side by side and their
 // weights one under another, so that one large product replaces several thin ones.

@@ -61,14 +61,23 @@ Parameter& ParameterSet::declareBiasColumn(const std::string& name, int64_t size
   return declare(name, size, 1, true);
 }
 
-Parameter& ParameterSet::declare(const std::string& name, int64_t rows, int64_t columns,
-                                 bool isBias) {
+int ParameterSet::numberOf(const std::string& name) {
   const auto index = std::ranges::find(parameters_, name, &Parameter::name) - parameters_.begin();
   if (index == std::ssize(parameters_)) {
     parameters_.emplace_back().name = name;
     model_.add_parameters()->set_name(name);
   }
-  paddle::ParameterConfig& config = *model_.mutable_parameters(static_cast<int>(index));
+  return static_cast<int>(index);
+}
+
+paddle::ParameterConfig& ParameterSet::configOf(const std::string& name) {
+  return *model_.mutable_parameters(numberOf(name));
+}
+
+Parameter& ParameterSet::declare(const std::string& name, int64_t rows, int64_t columns,
+                                 bool isBias) {
+  const int index = numberOf(name);
+  paddle::ParameterConfig& config = *model_.mutable_parameters(index);
   if (config.dims().empty()) {
     config.add_dims(isBias ? 1 : rows);
     config.add_dims(isBias ? rows * columns : columns);
@@ -101,8 +110,7 @@ const Parameter* ParameterSet::stack(const std::vector<Parameter*>& parts) {
   Parameter whole = *parts.front();
   whole.rows = 0;
   for (const Parameter* part : parts) {
-    const auto& config =
-        *std::ranges::find(model_.parameters(), part->name, &paddle::ParameterConfig::name);
+    const paddle::ParameterConfig& config = configOf(part->name);
     if (config.is_static() || config.sparse_update() || std::ranges::count(parts, part) > 1) {
       return nullptr;
     }

@@ -32,6 +32,10 @@ class ParameterSet {
   Parameter& declareBias(const std::string& name, int64_t size);
   Parameter& declareBiasColumn(const std::string& name, int64_t size);
 
+  // A parameter's entry, added if absent, so that a layer can fill in defaults before declaring.
+  paddle::ParameterConfig& configOf(const std::string& name);
+  const paddle::ModelConfig& model() const { return model_; }
+
   // One matrix whose rows are those of `parts` in turn, or null if they cannot be laid out so.
   const Parameter* stack(const std::vector<Parameter*>& parts);
 
@@ -49,6 +53,7 @@ class ParameterSet {
   };
 
   Parameter& declare(const std::string& name, int64_t rows, int64_t columns, bool isBias);
+  int numberOf(const std::string& name);
   void adoptUnused();
   math::View newMatrix(math::Device& device, int64_t rows, int64_t columns);
   void placeValues(math::Device& device, Parameter& parameter, bool averages);

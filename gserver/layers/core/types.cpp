@@ -2,6 +2,10 @@
 
 namespace gserver {
 
-std::vector<LayerType> coreLayerTypes() { return {}; }
+std::vector<LayerType> coreLayerTypes() {
+  return {
+      {"concat2", makeConcatOfProjections, LayerType::kTakesBias},
+  };
+}
 
 }  // namespace gserver

@@ -1,0 +1,31 @@
+#include "gserver/layers/recipes.h"
+
+#include "math/kernels/core/kernels.h"
+
+namespace gserver {
+
+View widened(Step& step, const View& row, int64_t width) {
+  if (row.columns == width) return row;
+  const View wide = scratchRow(step, width);
+  step.map(kernels::repeatElements, assign(wide), row, static_cast<int>(width / row.columns));
+  return wide;
+}
+
+void sumBlocksOverRows(Step& step, const Target& total, const View& x) {
+  if (total.view.columns == x.columns) return step.sumRows(total, x);
+  const View sums = scratchRow(step, x.columns);
+  step.sumRows(assign(sums), x);
+  step.map(kernels::sumRepeats, total, sums, static_cast<int>(x.columns / total.view.columns));
+}
+
+void sumProductsOverRows(Step& step, const Target& total, const View& a, const View& b,
+                         bool ofNegatives) {
+  constexpr int kRunLength = 16;
+  const View runs =
+      step.scratchLike({.rows = (a.rows + kRunLength - 1) / kRunLength, .columns = a.columns});
+  step.map(kernels::sumProductRuns, assign(runs), a, b, a.liveCount(), static_cast<int>(a.rows),
+           kRunLength, ofNegatives ? 0 : INFINITY);
+  sumBlocksOverRows(step, total, runs);
+}
+
+}  // namespace gserver
