@@ -5,5 +5,6 @@ target_sources(paddle_gserver PRIVATE
   parameter_updater.cpp
   row_gradient.cpp
   schedule.cpp
+  sparse_pattern.cpp
   stored_array.cpp
   update_rule.cpp)

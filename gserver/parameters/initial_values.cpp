@@ -28,11 +28,15 @@ std::pair<float, float> drawPair(uint64_t bits, bool uniform) {
 
 }  // namespace
 
+uint64_t initialStream(const paddle::ParameterConfig& config, uint64_t seed) {
+  return XXH64(config.name().data(), config.name().size(),
+               streamOf(seed, RandomUse::kInitialValues));
+}
+
 void drawInitialValues(const StoredArray& values, const paddle::ParameterConfig& config,
                        uint64_t seed, math::ThreadPool& pool) {
   constexpr int64_t kPieceSize = 1 << 20;
-  const uint64_t stream =
-      XXH64(config.name().data(), config.name().size(), streamOf(seed, RandomUse::kInitialValues));
+  const uint64_t stream = initialStream(config, seed);
   const auto mean = static_cast<float>(config.initial_mean());
   const auto spread = static_cast<float>(config.initial_std());
   const bool uniform = config.initial_strategy() == paddle::PARAMETER_INIT_UNIFORM;

@@ -11,6 +11,9 @@ class ParameterConfig;
 
 namespace gserver {
 
+// It follows from the seed and the parameter's name.
+uint64_t initialStream(const paddle::ParameterConfig& config, uint64_t seed);
+
 void drawInitialValues(const StoredArray& values, const paddle::ParameterConfig& config,
                        uint64_t seed, math::ThreadPool& pool);
 

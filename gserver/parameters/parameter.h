@@ -7,14 +7,17 @@
 
 namespace gserver {
 
+class SparsePattern;
+
 // A matrix of weights. The views are filled in once every layer has declared its parameters.
 struct Parameter {
   std::string name;
   int64_t rows = 0;
   int64_t columns = 0;
   bool isTrained = false;
-  bool isUsedWhole = false;   // some layer gives a gradient to all of it
-  bool isUsedByRows = false;  // some layer gives a gradient to the rows that a batch names
+  bool isUsedWhole = false;          // some layer gives a gradient to all of it
+  bool isUsedByRows = false;         // some layer gives a gradient to the rows that a batch names
+  SparsePattern* pattern = nullptr;  // if set, the matrix is one column, of the entries' values
 
   math::View value;
   math::View shown;     // what tests use: the average, or else the value

@@ -11,8 +11,11 @@ namespace gserver {
 namespace {
 
 void checkSupported(const paddle::ParameterConfig& config) {
-  if (config.is_sparse() || config.need_compact()) {
-    throw math::Error("weights stored as sparse matrices are not available in this release");
+  if (config.is_sparse() && config.format() != "csr" && config.format() != "csc") {
+    throw math::Error(R"(with is_sparse, its format must be "csr" or "csc")");
+  }
+  if (config.need_compact() && !config.is_sparse()) {
+    throw math::Error("need_compact requires is_sparse");
   }
   if (config.is_static() && config.sparse_update()) {
     throw math::Error("it cannot be both static and have sparse_update");
@@ -34,6 +37,12 @@ bool hasShape(const paddle::ParameterConfig& config, uint64_t rows, uint64_t col
 }
 
 std::string placeOf(const std::string& name) { return fmt::format("parameter \"{}\"", name); }
+
+[[noreturn]] void refuseShape(const paddle::ParameterConfig& config, int64_t rows,
+                              int64_t columns) {
+  throw math::Error("{} is {} with {} values, but here it must be {} x {}", placeOf(config.name()),
+                    fmt::join(config.dims(), " x "), config.size(), rows, columns);
+}
 
 }  // namespace
 
@@ -78,27 +87,70 @@ Parameter& ParameterSet::declare(const std::string& name, int64_t rows, int64_t 
                                  bool isBias) {
   const int index = numberOf(name);
   paddle::ParameterConfig& config = *model_.mutable_parameters(index);
+  Parameter& parameter = parameters_[index];
+  if (config.is_sparse()) {
+    if (parameter.pattern != nullptr && rows == parameter.rows && columns == 1) return parameter;
+    throw math::Error("{} is stored as a sparse matrix, which only an fc weight can be",
+                      placeOf(name));
+  }
   if (config.dims().empty()) {
     config.add_dims(isBias ? 1 : rows);
     config.add_dims(isBias ? rows * columns : columns);
   }
   if (!config.has_size()) config.set_size(rows * columns);
-  if (!hasShape(config, rows, columns, isBias)) {
-    throw math::Error("{} is {} with {} values, but here it must be {} x {}", placeOf(name),
-                      fmt::join(config.dims(), " x "), config.size(), rows, columns);
-  }
-  Parameter& parameter = parameters_[index];
-  if (parameter.rows > 0 && parameter.rows != rows) {
-    throw math::Error("{} is used as {} x {}, but here it must be {} x {}", placeOf(name),
-                      parameter.rows, parameter.columns, rows, columns);
-  }
+  if (!hasShape(config, rows, columns, isBias)) refuseShape(config, rows, columns);
   if (!config.has_initial_std()) {
     config.set_initial_std(isBias ? 0 : 1 / std::sqrt(static_cast<double>(rows)));
   }
+  if (parameter.rows > 0 && parameter.rows != rows) return reshaped(parameter, rows, columns);
+  giveShape(index, rows, columns);
+  return parameter;
+}
+
+void ParameterSet::giveShape(int index, int64_t rows, int64_t columns) {
+  Parameter& parameter = parameters_[index];
   parameter.rows = rows;
   parameter.columns = columns;
-  parameter.isTrained = trains_ && !config.is_static();
-  return parameter;
+  parameter.isTrained = trains_ && !model_.parameters(index).is_static();
+}
+
+Parameter& ParameterSet::reshaped(Parameter& original, int64_t rows, int64_t columns) {
+  for (Reshaped& known : reshaped_) {
+    if (known.original == &original && known.parameter.rows == rows) return known.parameter;
+  }
+  if (!original.value.isContiguous()) refuseShape(configOf(original.name), rows, columns);
+  original.isUsedWhole = true;  // which keeps its rows contiguous
+  Reshaped& added = reshaped_.emplace_back(Reshaped{original, &original});
+  added.parameter.rows = rows;
+  added.parameter.columns = columns;
+  added.shareViews();
+  return added.parameter;
+}
+
+void ParameterSet::Reshaped::shareViews() {
+  for (const auto member : {&Parameter::value, &Parameter::shown, &Parameter::gradient}) {
+    const math::View& view = original->*member;
+    if (!view) continue;
+    parameter.*
+        member = {view.buffer, view.offset, parameter.rows, parameter.columns, parameter.columns};
+  }
+}
+
+const SparsePattern& ParameterSet::declarePattern(const std::string& name, int64_t rows,
+                                                  int64_t columns) {
+  const int index = numberOf(name);
+  paddle::ParameterConfig& config = *model_.mutable_parameters(index);
+  const std::array<int64_t, 2> dims = {rows, columns};
+  if (config.dims().empty()) config.mutable_dims()->Add(dims.begin(), dims.end());
+  if (!std::ranges::equal(config.dims(), dims, [](uint64_t a, uint64_t b) { return a == b; })) {
+    refuseShape(config, rows, columns);
+  }
+  SparsePattern*& pattern = parameters_[index].pattern;
+  if (pattern != nullptr) return *pattern;
+  within(placeOf(name), [&] { pattern = &patterns_.emplace_back(config, rows, columns); });
+  if (!config.has_initial_std()) config.set_initial_std(1 / std::sqrt(static_cast<double>(rows)));
+  giveShape(index, pattern->capacity(), 1);
+  return *pattern;
 }
 
 const Parameter* ParameterSet::stack(const std::vector<Parameter*>& parts) {
@@ -124,12 +176,20 @@ void ParameterSet::adoptUnused() {
   for (int i = 0; i < model_.parameters_size(); ++i) {
     if (parameters_[i].rows > 0) continue;
     const auto& config = model_.parameters(i);
-    if (config.dims_size() != 2 || std::max(config.dims(0), config.dims(1)) > INT32_MAX ||
-        config.size() == 0) {
+    const bool isMatrix = config.dims_size() == 2;
+    const uint64_t rows = isMatrix ? config.dims(0) : 1;
+    const uint64_t columns = isMatrix ? config.dims(1) : config.size();
+    if (config.size() == 0 || std::max(rows, columns) > INT32_MAX) {
       throw math::Error("no layer uses {}", placeOf(config.name()));
     }
-    declareWeight(config.name(), static_cast<int64_t>(config.dims(0)),
-                  static_cast<int64_t>(config.dims(1)));
+    const auto height = static_cast<int64_t>(rows), width = static_cast<int64_t>(columns);
+    if (config.is_sparse()) {
+      declarePattern(config.name(), height, width);
+    } else if (isMatrix) {
+      declareWeight(config.name(), height, width);
+    } else {
+      giveShape(i, height, width);
+    }
   }
 }
 
@@ -167,6 +227,8 @@ void ParameterSet::allocate(math::Device& device, const paddle::OptimizationConf
     if (parameter.isTrained) placeTrained(device, parameter, *trained++);
     if (!parameter.value) placeValues(device, parameter, averages);
   }
+  for (Reshaped& other : reshaped_) other.shareViews();
+  for (SparsePattern& pattern : patterns_) pattern.allocate(device);
 }
 
 math::View ParameterSet::newMatrix(math::Device& device, int64_t rows, int64_t columns) {

@@ -2,11 +2,13 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "gserver/parameters/parameter.h"
+#include "gserver/parameters/sparse_pattern.h"
 #include "gserver/parameters/update_rule.h"
 #include "math/matrix.h"
 
@@ -31,10 +33,15 @@ class ParameterSet {
   Parameter& declareWeight(const std::string& name, int64_t rows, int64_t columns);
   Parameter& declareBias(const std::string& name, int64_t size);
   Parameter& declareBiasColumn(const std::string& name, int64_t size);
+  // For a weight with `is_sparse`. Then declare it as one column of the pattern's capacity.
+  const SparsePattern& declarePattern(const std::string& name, int64_t rows, int64_t columns);
 
   // A parameter's entry, added if absent, so that a layer can fill in defaults before declaring.
   paddle::ParameterConfig& configOf(const std::string& name);
   const paddle::ModelConfig& model() const { return model_; }
+
+  // Figures that a layer adds up over all the networks of the model.
+  std::vector<double>& tallyOf(const std::string& layerName) { return tallies_[layerName]; }
 
   // One matrix whose rows are those of `parts` in turn, or null if they cannot be laid out so.
   const Parameter* stack(const std::vector<Parameter*>& parts);
@@ -52,8 +59,18 @@ class ParameterSet {
     std::vector<Parameter*> parts;
   };
 
+  // The same values in other rows.
+  struct Reshaped {
+    Parameter parameter;
+    const Parameter* original;
+
+    void shareViews();
+  };
+
+  Parameter& reshaped(Parameter& original, int64_t rows, int64_t columns);
   Parameter& declare(const std::string& name, int64_t rows, int64_t columns, bool isBias);
   int numberOf(const std::string& name);
+  void giveShape(int index, int64_t rows, int64_t columns);
   void adoptUnused();
   math::View newMatrix(math::Device& device, int64_t rows, int64_t columns);
   void placeValues(math::Device& device, Parameter& parameter, bool averages);
@@ -63,6 +80,9 @@ class ParameterSet {
   bool trains_;
   std::deque<Parameter> parameters_;
   std::deque<Stack> stacks_;
+  std::deque<Reshaped> reshaped_;
+  std::deque<SparsePattern> patterns_;
+  std::map<std::string, std::vector<double>> tallies_;
   std::vector<TrainedParameter> trained_;
   std::vector<std::unique_ptr<math::Matrix>> matrices_;
 };
