@@ -18,8 +18,8 @@ struct Slide {
 };
 
 // An image is a row of [channels][down.size][across.size], and its output a row of
-// [filters][down.positions][across.positions]. Weights are a packed matrix with a row of
-// [channels / groups][down.window][across.window] for each filter.
+// [filters][down.positions][across.positions]. The weights are a single row of
+// [filters][channels / groups][down.window][across.window].
 struct ConvolutionShape {
   int channels = 1;
   int filters = 1;
@@ -34,9 +34,8 @@ struct ConvolutionShape {
   int groupFilters() const { return filters / groups; }
 };
 
-// With g = f / groupFilters, and r and s the pixel under tap (u, v) at position (i, j):
-//   output[f][i][j] = the sum over c, u, v of weights[f][c][u][v] * image[g * groupChannels +
-//   c][r][s]
+// With (r, s) the pixel under tap (u, v) at position (i, j), and c counted within f's group:
+//   output[f][i][j] = the sum over c, u and v of weights[f][c][u][v] * image[c][r][s]
 // Like a dense product, it covers padding rows on a GPU.
 struct Convolution {
   enum class Pass : uint8_t {
