@@ -104,6 +104,13 @@ const paddle::ModelConfig& GradientMachine::model() const { return parts_->confi
 
 void GradientMachine::randomize(int parameter) {
   drawInitialValues(values(parameter), model().parameters(parameter), parts_->seed, parts_->pool);
+  if (SparsePattern* places = pattern(parameter)) {
+    places->draw(~initialStream(model().parameters(parameter), parts_->seed));
+  }
+}
+
+SparsePattern* GradientMachine::pattern(int parameter) {
+  return parts_->parameters[parameter].pattern;
 }
 
 StoredArray GradientMachine::values(int parameter) {

@@ -9,6 +9,7 @@
 #include "gserver/data/data_provider.h"
 #include "gserver/evaluation.h"
 #include "gserver/metrics.h"
+#include "gserver/parameters/sparse_pattern.h"
 #include "gserver/parameters/stored_array.h"
 #include "gserver/predictions.h"
 #include "math/device.h"
@@ -43,6 +44,8 @@ class GradientMachine {
   void randomize(int parameter);
   // Where a parameter's values are loaded.
   StoredArray values(int parameter);
+  // Null unless the parameter has `is_sparse`. Its values are then those of the pattern's entries.
+  SparsePattern* pattern(int parameter);
   // What tests use and what is saved: the average, if there is one. Call `settle` first.
   StoredArray shownValues(int parameter);
   // Call once the parameters are drawn or loaded, before any state is restored. It prunes.
