@@ -30,6 +30,11 @@ Optimizer::Optimizer(const paddle::OptimizationConfig& settings, math::Device& d
     const auto rows = rowGradients.find(trained.parameter->name);
     updaters_.emplace_back(device, schema, trained,
                            rows != rowGradients.end() ? &rows->second : nullptr);
+    if (!trained.rule.correctsBias()) continue;
+    if (corrected_ != nullptr && corrected_->kernel != trained.rule.kernel) {
+      throw math::Error("one job cannot use both adam and adamax");
+    }
+    corrected_ = &trained.rule;
   }
   constexpr int64_t kUsualShortestWindow = 10000;
   counters_.longestWindow = settings.max_average_window();
@@ -86,8 +91,9 @@ Clock Optimizer::clockAt(int64_t step, int64_t samples) const {
   clock[kClockStep] = static_cast<int32_t>(step);
   clock[kClockRandom] = static_cast<int32_t>(randomBits(randomStream_, step));
   clock[kClockRate] = BatchPlan::bits(static_cast<float>(rate));
-  clock[kClockStepRate] =
-      BatchPlan::bits(static_cast<float>(rate * biasCorrection(settings_, step)));
+  const double correction =
+      corrected_ != nullptr ? biasCorrection(settings_, *corrected_, step) : 1;
+  clock[kClockStepRate] = BatchPlan::bits(static_cast<float>(rate * correction));
   return clock;
 }
 

@@ -55,7 +55,8 @@ class Optimizer {
   Schedule schedule_;
   uint64_t randomStream_;
   std::vector<ParameterUpdater> updaters_;
-  std::unique_ptr<math::Matrix> clock_;  // for work between steps
+  const UpdateRule* corrected_ = nullptr;  // one of the rules that correct their bias
+  std::unique_ptr<math::Matrix> clock_;    // for work between steps
   Counters counters_;
   int64_t batchesInPass_ = 0;
   bool isSettled_ = false;

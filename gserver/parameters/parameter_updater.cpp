@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "gserver/parameters/initial_values.h"
+#include "math/kernels/recommender/kernels.h"
 
 namespace gserver {
 
@@ -16,6 +17,7 @@ ParameterUpdater::ParameterUpdater(math::Device& device, Schema& schema,
   const int64_t rows = sheet(parameter_.value).rows;
   const bool isPeriodic = rule_.shrinks() && rule_.decayPeriod > 1;
   if (isPeriodic) rowsDue_ = schema.addSteadyExtent(rows);
+  if (rule_.scalesByRow) rowSums_ = math::Matrix::create(device, rows, 1);
   if (rule_.catchesUp) stepped_ = math::Matrix::create(device, rows, 1);
   if (isPeriodic || (rule_.shrinks() && rule_.touchedRowsOnly)) {
     shrunk_ = math::Matrix::create(device, rows, 1);
@@ -49,6 +51,7 @@ void ParameterUpdater::appendState(std::vector<StateArray>& arrays) const {
                                  : stateName(state),
            trained_.state(state));
   }
+  if (rowSums_) append("rowsums", rowSums_->view());
   if (stepped_) append("stepped", stepped_->view());
   if (shrunk_) append("shrunk", shrunk_->view());
   if (credited_) append("credited", credited_->view());
@@ -109,16 +112,21 @@ void ParameterUpdater::recordStep(Step& step) const {
       {touched_.source, touched_.sums.starts ? math::Access::kRead : math::Access::kUpdate}};
   step.launch(decltype(kernels::momentumStep){rule_.kernel}, rows.domain,
               update(sheet(parameter_.value)), update(state(State::kVelocity)),
-              update(state(State::kFirst)), update(state(State::kSecond)),
-              update(state(State::kScale)), gradient, touched_.sums.starts, touched_.sums.indices,
-              touched_.sums.values, rows.rowIds, state(State::kMask), elapsed, step.clock(),
-              rule_.rateFactor, rule_.laterFactor, rule_.momentum, rule_.stepL2, rule_.clip,
-              rule_.rho, rule_.rho2, rule_.epsilon);
+              update(rowSums_ ? rowSums_->view() : state(State::kFirst)),
+              update(state(State::kSecond)), update(state(State::kScale)), gradient,
+              touched_.sums.starts, touched_.sums.indices, touched_.sums.values, rows.rowIds,
+              state(State::kMask), elapsed, step.clock(), rule_.rateFactor, rule_.laterFactor,
+              rule_.momentum, rule_.stepL2, rule_.clip, rule_.rho, rule_.rho2, rule_.epsilon);
 }
 
 void ParameterUpdater::recordShrink(math::Recorder& recorder, const Selection& rows,
                                     const View& clock) const {
   const View elapsed = countElapsed(recorder, shrunk_.get(), rows, clock);
+  if (rowSums_) {
+    return recorder.launch(kernels::rowwiseShrink, rows.domain, update(parameter_.value),
+                           rowSums_->view(), rows.rowIds, elapsed, clock, rule_.rateFactor,
+                           rule_.shrinkL1, rule_.shrinkL2, rule_.epsilon);
+  }
   recorder.launch(kernels::shrink, rows.domain, update(sheet(parameter_.value)),
                   state(State::kScale), rows.rowIds, elapsed, clock, rule_.rateFactor,
                   rule_.shrinkL1, rule_.shrinkL2);

@@ -60,6 +60,7 @@ class ParameterUpdater {
   // The step at which each row was last stepped, shrunk and credited, where that matters.
   std::unique_ptr<math::Matrix> stepped_, shrunk_, credited_;
   std::unique_ptr<math::Matrix> allElapsed_;
+  std::unique_ptr<math::Matrix> rowSums_;  // of a rule that scales by row
 };
 
 }  // namespace gserver

@@ -24,8 +24,17 @@ RowUse::RowUse(Schema& schema, const Parameter& table, const HostEntries& entrie
       byId_{entries.count, schema.addColumn(entries.count), schema.addStarts(groups_),
             entries.weights == Table::kNone ? Table::kNone : schema.addColumn(entries.count)},
       placeInUnion_(schema.addColumn(groups_)) {
-  if (!cutsLongGroups) return;
-  runLength_ = schema.runLength();
+  if (cutsLongGroups) declareRuns(schema, schema.runLength());
+}
+
+void RowUse::keepRuns(Schema& schema) {
+  constexpr int kLongerThanAnyGroup = 1 << 30;
+  if (runs_ == Extent::kNone) declareRuns(schema, kLongerThanAnyGroup);
+  runIds_ = schema.addColumn(runs_);
+}
+
+void RowUse::declareRuns(Schema& schema, int length) {
+  runLength_ = length;
   stages_ = schema.addSteadyExtent();
   runs_ = schema.addExtent();
   runStarts_ = schema.addStarts(runs_);
@@ -43,6 +52,15 @@ void RowUse::plan(BatchPlan& plan) const {
   cutIntoRuns(plan.table(byId_.starts), runLength_, plan.table(runStarts_), plan.table(firstRuns_));
   plan.setCount(runs_, std::ssize(plan.table(runStarts_)) - 1);
   plan.setCount(stages_, plan.count(runs_) > plan.count(groups_) ? 2 : 1);
+  if (runIds_ == Table::kNone) return;
+  std::vector<int32_t>& runIds = plan.table(runIds_);
+  const std::vector<int32_t>& groupIds = plan.table(groupIds_);
+  if (plan.count(stages_) == 1) {
+    runIds = groupIds;
+    return;
+  }
+  invertStarts(plan.table(firstRuns_), runIds);
+  for (int32_t& id : runIds) id = groupIds[id];
 }
 
 void RowUse::backward(Step& step, const View& dy) {
@@ -52,14 +70,19 @@ void RowUse::backward(Step& step, const View& dy) {
     recorded_ = {step.table(groupIds_), step.sparse(byId_), dy};
     return;
   }
-  const auto runs = step.sparse({byId_.count, byId_.ids, runStarts_, byId_.weights});
-  const View runSums = step.scratch(runs_, dy.columns);
+  const auto [ids, runs, runSums] = backwardByRuns(step, dy.columns);
   if (isLookUp) {
     step.map(kernels::sumEntries, assign(runSums), dy, runs.starts, runs.indices, runs.values);
   } else {
     step.multiply(assign(runSums), runs, dy);
   }
-  recorded_ = {step.table(groupIds_), {step.table(firstRuns_), {}, {}, runSums.rows}, runSums};
+}
+
+RowUse::Runs RowUse::backwardByRuns(Step& step, int64_t width) {
+  const View sums = step.scratch(runs_, width);
+  recorded_ = {step.table(groupIds_), {step.table(firstRuns_), {}, {}, sums.rows}, sums};
+  return {step.table(runIds_), step.sparse({byId_.count, byId_.ids, runStarts_, byId_.weights}),
+          sums};
 }
 
 RowGradient::RowGradient(Schema& schema, const Parameter& table)

@@ -26,9 +26,21 @@ class RowUse {
   // Call in `backward`, with the gradient of y.
   void backward(Step& step, const View& dy);
 
+  // For a use that is not linear in the table. Sparse row r of `entries` is some of the entries
+  // of table row ids[r], each naming its row of the batch; their gradient belongs in gradients[r].
+  struct Runs {
+    View ids;
+    math::SparseView entries;
+    View gradients;
+  };
+  // Call the first in the layer's constructor. In `backward`, call the second and fill `gradients`.
+  void keepRuns(Schema& schema);
+  Runs backwardByRuns(Step& step, int64_t width);
+
  private:
   friend class RowGradient;
 
+  void declareRuns(Schema& schema, int length);
   void plan(BatchPlan& plan) const;
 
   int64_t tableRows_;
@@ -43,6 +55,7 @@ class RowUse {
   Extent runs_ = Extent::kNone;
   Table runStarts_ = Table::kNone;
   Table firstRuns_ = Table::kNone;
+  Table runIds_ = Table::kNone;
   Table placeInUnion_;
   TouchedRows recorded_;
 };

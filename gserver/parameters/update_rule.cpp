@@ -4,9 +4,10 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "gserver/config_errors.h"
-#include "math/kernels/kernels.h"
+#include "math/kernels/recommender/kernels.h"
 #include "proto/TrainerConfig.pb.h"
 
 namespace gserver {
@@ -22,6 +23,7 @@ struct Method {
   bool catchesUp = false;
 
   bool isAdam() const { return kernel == kernels::adamStep.id || kernel == kernels::adamaxStep.id; }
+  bool isFtrl() const { return kernel == kernels::ftrlStep.id; }
 };
 
 constexpr std::array kMethods = {
@@ -34,10 +36,18 @@ constexpr std::array kMethods = {
     Method{"adadelta", kernels::adadeltaStep.id, 2},
     Method{"adam", kernels::adamStep.id, 2},
     Method{"adamax", kernels::adamaxStep.id, 2},
+    Method{"ftrl", kernels::ftrlStep.id, 2},
+    Method{"rowwise_adagrad", kernels::adagradStep.id, 1},  // see resolveStep
 };
 
 const Method& methodOf(const paddle::OptimizationConfig& settings) {
   return findByName(kMethods, settings.learning_method(), "learning_method");
+}
+
+const Method& methodOf(const paddle::OptimizationConfig& settings,
+                       const paddle::ParameterConfig& config) {
+  if (!config.has_learning_method()) return methodOf(settings);
+  return findByName(kMethods, config.learning_method(), "learning_method");
 }
 
 float notNegative(std::string_view name, double value) {
@@ -56,7 +66,8 @@ void requireFraction(std::string_view name, double value, bool mayBeOne) {
 
 void resolveStep(UpdateRule& rule, const paddle::OptimizationConfig& settings,
                  const paddle::ParameterConfig& config) {
-  const Method& method = methodOf(settings);
+  const Method& method = methodOf(settings, config);
+  if (method.name == "adam") requireFraction("adam_beta2", settings.adam_beta2(), false);
   rule.kernel = method.kernel;
   rule.catchesUp = rule.touchedRowsOnly && method.catchesUp;
   rule.rateFactor = notNegative("learning_rate", config.learning_rate());
@@ -67,7 +78,8 @@ void resolveStep(UpdateRule& rule, const paddle::OptimizationConfig& settings,
   rule.rho2 = static_cast<float>(settings.adam_beta2());
   rule.epsilon =
       static_cast<float>(method.isAdam() ? settings.adam_epsilon() : settings.ada_epsilon());
-  if (method.isAdam() && rule.momentum != 0) {
+  if (method.isFtrl()) rule.epsilon = static_cast<float>(settings.ftrl_beta());
+  if ((method.isAdam() || method.isFtrl()) && rule.momentum != 0) {
     LOG(WARNING) << "The momentum of parameter \"" << config.name() << "\" has no effect under "
                  << method.name;
     rule.momentum = 0;
@@ -79,6 +91,11 @@ void resolveStep(UpdateRule& rule, const paddle::OptimizationConfig& settings,
     rule.catchesUp = true;
   }
   if (rule.momentum != 0) rule.states.push_back(State::kVelocity);
+  if (method.name == "rowwise_adagrad" && rule.touchedRowsOnly) {
+    rule.kernel = kernels::rowwiseAdagradStep.id;
+    rule.scalesByRow = true;
+    return;
+  }
   if (method.statistics > 0) rule.states.push_back(State::kFirst);
   if (method.statistics > 1) rule.states.push_back(State::kSecond);
 }
@@ -92,9 +109,11 @@ void resolveDecay(UpdateRule& rule, const Method& method, const paddle::ModelCon
     rule.decayPeriod = config.num_batches_regularization();
   }
   rule.shrinkL1 = notNegative("decay_rate_l1 (L1)", config.decay_rate_l1());
-  const bool isSeparate = config.sparse_update() || rule.shrinkL1 > 0 || rule.decayPeriod > 1;
+  if (method.isFtrl()) rule.rho = std::exchange(rule.shrinkL1, 0);
+  const bool isSeparate =
+      !method.isFtrl() && (config.sparse_update() || rule.shrinkL1 > 0 || rule.decayPeriod > 1);
   (isSeparate ? rule.shrinkL2 : rule.stepL2) = notNegative("decay_rate (L2)", config.decay_rate());
-  if (rule.shrinks() && method.statistics > 0 && !method.isAdam()) {
+  if (rule.shrinks() && method.statistics > 0 && !method.isAdam() && !rule.scalesByRow) {
     rule.states.push_back(State::kScale);
   }
 }
@@ -119,11 +138,14 @@ void checkOptimization(const paddle::OptimizationConfig& settings) {
   notNegative("gradient_clipping_threshold", settings.gradient_clipping_threshold());
   notNegative("ada_epsilon", settings.ada_epsilon());
   notNegative("adam_epsilon", settings.adam_epsilon());
+  if (notNegative("ftrl_beta", settings.ftrl_beta()) == 0) {
+    throw math::Error("ftrl_beta must be more than 0");
+  }
   notNegative("average_window", settings.average_window());
   if (settings.max_average_window() < 1) throw math::Error("max_average_window must be 1 or more");
   requireFraction("ada_rou (rho)", settings.ada_rou(), true);
   requireFraction("adam_beta1", settings.adam_beta1(), false);
-  requireFraction("adam_beta2", settings.adam_beta2(), settings.learning_method() != "adam");
+  requireFraction("adam_beta2", settings.adam_beta2(), true);
 }
 
 UpdateRule resolveUpdateRule(const paddle::OptimizationConfig& settings,
@@ -132,7 +154,7 @@ UpdateRule resolveUpdateRule(const paddle::OptimizationConfig& settings,
   UpdateRule rule;
   rule.touchedRowsOnly = config.sparse_update() && parameter.isUsedByRows && !parameter.isUsedWhole;
   resolveStep(rule, settings, config);
-  resolveDecay(rule, methodOf(settings), model, config);
+  resolveDecay(rule, methodOf(settings, config), model, config);
   for (const auto& hook : config.update_hooks()) {
     if (hook.type() != "pruning" || rule.prunedShare) {
       throw math::Error("it may have one update hook, of type \"pruning\"");
@@ -149,9 +171,13 @@ UpdateRule resolveUpdateRule(const paddle::OptimizationConfig& settings,
   return rule;
 }
 
-double biasCorrection(const paddle::OptimizationConfig& settings, int64_t step) {
-  const bool isAdam = settings.learning_method() == "adam";
-  if (!isAdam && settings.learning_method() != "adamax") return 1;
+bool UpdateRule::correctsBias() const {
+  return kernel == kernels::adamStep.id || kernel == kernels::adamaxStep.id;
+}
+
+double biasCorrection(const paddle::OptimizationConfig& settings, const UpdateRule& rule,
+                      int64_t step) {
+  const bool isAdam = rule.kernel == kernels::adamStep.id;
   const auto filled = [&](double beta) { return 1 - std::pow(beta, static_cast<double>(step)); };
   return (isAdam ? std::sqrt(filled(settings.adam_beta2())) : 1) / filled(settings.adam_beta1());
 }

@@ -33,7 +33,8 @@ const char* stateName(State state);
 struct UpdateRule {
   math::KernelId kernel = math::kernels::momentumStep.id;
   bool touchedRowsOnly = false;
-  bool catchesUp = false;  // the step needs to know how long a row has been absent
+  bool catchesUp = false;    // the step needs to know how long a row has been absent
+  bool scalesByRow = false;  // its statistic is one number for each row, and not among `states`
   float rateFactor = 1;
   float laterFactor = 1;
   float momentum = 0;
@@ -52,6 +53,8 @@ struct UpdateRule {
   std::optional<float> prunedShare;
   bool averages = false;
   std::vector<State> states;
+
+  bool correctsBias() const;
 };
 
 // Each throws an Error that names a bad setting.
@@ -60,7 +63,8 @@ UpdateRule resolveUpdateRule(const paddle::OptimizationConfig& settings,
                              const paddle::ModelConfig& model,
                              const paddle::ParameterConfig& config, const Parameter& parameter);
 
-// The factor on the learning rate by which a method corrects its statistics at a step.
-double biasCorrection(const paddle::OptimizationConfig& settings, int64_t step);
+// The factor on the learning rate by which a rule that `correctsBias` does so at a step.
+double biasCorrection(const paddle::OptimizationConfig& settings, const UpdateRule& rule,
+                      int64_t step);
 
 }  // namespace gserver

@@ -108,35 +108,46 @@ FORMULA Real maskAndClip(Real g, Floats mask, int row, Column c, float clip) {
   return clip > 0.0f ? clampTo(g, -clip, clip) : g;
 }
 
-// One kernel for each rule. A row's gradient is its sparse row times `gradient` if there are
-// `starts`, and otherwise the launch's row of `gradient`. `elapsed` is present if the rule catches
-// up on missed steps. The rate is the clock's times `rateFactor`, and after the first step also
-// times `laterFactor`.
+// The rate is a word of the clock times `rateFactor`, and after the first step also times
+// `laterFactor`. `elapsed` is present if the rule catches up on missed steps.
+FORMULA Update updateOf(Work w, Ints elapsed, Ints clock, int rateWord, float rateFactor,
+                        float laterFactor, float momentum, float l2, float rho, float rho2,
+                        float epsilon) {
+  const int isFirstStep = idAt(clock, 0, kClockStep) == 1;
+  const float rate = asFloat(idAt(clock, 0, rateWord)) * rateFactor;
+  const int missed = present(elapsed) ? idAt(elapsed, w.row, kElapsedSteps) : 1;
+  const Update u = {missed,
+                    present(elapsed) ? idAt(elapsed, w.row, kElapsedIsFirst) : isFirstStep,
+                    missed == 1 ? rho : pow(rho, (float)missed),
+                    isFirstStep ? rate : rate * laterFactor,
+                    momentum,
+                    l2,
+                    rho,
+                    rho2,
+                    epsilon};
+  return u;
+}
+
+// What the kernel of every rule takes, and how it starts. A row's gradient is its sparse row times
+// `gradient` if there are `starts`, and otherwise the launch's row of `gradient`.
+#define UPDATE_PARAMETERS                                                                    \
+  Work w, OutAny value, OutAny velocity, OutAny first, OutAny second, OutAny scale,          \
+      OutAny gradient, Ids starts, Ids indices, InAny weights, Ids rowIds, InAny mask,       \
+      Ids elapsed, Ids clock, float rateFactor, float laterFactor, float momentum, float l2, \
+      float clip, float rho, float rho2, float epsilon
+#define START_UPDATE(rateWord)                                                                  \
+  prefetchForUpdate(w, value, rowIds);                                                          \
+  if (present(starts)) prefetchEntries(w, gradient, starts, indices);                           \
+  const int row = idOr(rowIds, w.row, w.row);                                                   \
+  const int begin = idOr(starts, w.row, 0);                                                     \
+  const int end = idOr(starts, w.row + 1, 0);                                                   \
+  const Update u = updateOf(w, elapsed, clock, rateWord, rateFactor, laterFactor, momentum, l2, \
+                            rho, rho2, epsilon)
+
 // All of an element is loaded before anything is stored, so that the loads overlap.
-#define UPDATE_KERNEL(name, statistics)                                                         \
-  KERNEL name##Step(Work w, OutAny value, OutAny velocity, OutAny first, OutAny second,         \
-                    OutAny scale, OutAny gradient, Ids starts, Ids indices, InAny weights,      \
-                    Ids rowIds, InAny mask, Ids elapsed, Ids clock, float rateFactor,           \
-                    float laterFactor, float momentum, float l2, float clip, float rho,         \
-                    float rho2, float epsilon) {                                                \
-    prefetchForUpdate(w, value, rowIds);                                                        \
-    if (present(starts)) prefetchEntries(w, gradient, starts, indices);                         \
-    const int row = idOr(rowIds, w.row, w.row);                                                 \
-    const int begin = idOr(starts, w.row, 0);                                                   \
-    const int end = idOr(starts, w.row + 1, 0);                                                 \
-    const int isFirstStep = idAt(clock, 0, kClockStep) == 1;                                    \
-    const float rate = asFloat(idAt(clock, 0, kClockStepRate)) * rateFactor;                    \
-    const int missed = present(elapsed) ? idAt(elapsed, w.row, kElapsedSteps) : 1;              \
-    const int isFirst = present(elapsed) ? idAt(elapsed, w.row, kElapsedIsFirst) : isFirstStep; \
-    const Update u = {missed,                                                                   \
-                      isFirst,                                                                  \
-                      missed == 1 ? rho : pow(rho, (float)missed),                              \
-                      isFirstStep ? rate : rate * laterFactor,                                  \
-                      momentum,                                                                 \
-                      l2,                                                                       \
-                      rho,                                                                      \
-                      rho2,                                                                     \
-                      epsilon};                                                                 \
+#define UPDATE_KERNEL(name, statistics, rateWord)                                               \
+  KERNEL name##Step(UPDATE_PARAMETERS) {                                                        \
+    START_UPDATE(rateWord);                                                                     \
     EACH_COLUMN(c) {                                                                            \
       claimAhead(value, row, c);                                                                \
       const Element before = {load(value, row, c), loadIf(present(velocity), velocity, row, c), \
@@ -153,29 +164,34 @@ FORMULA Real maskAndClip(Real g, Floats mask, int row, Column c, float clip) {
     }                                                                                           \
   }
 
-UPDATE_KERNEL(momentum, 0)
-UPDATE_KERNEL(sparseMomentum, 0)
-UPDATE_KERNEL(adagrad, 1)
-UPDATE_KERNEL(decayedAdagrad, 1)
-UPDATE_KERNEL(rmsprop, 2)
-UPDATE_KERNEL(adadelta, 2)
-UPDATE_KERNEL(adam, 2)
-UPDATE_KERNEL(adamax, 2)
-#undef UPDATE_KERNEL
+UPDATE_KERNEL(momentum, 0, kClockRate)
+UPDATE_KERNEL(sparseMomentum, 0, kClockRate)
+UPDATE_KERNEL(adagrad, 1, kClockRate)
+UPDATE_KERNEL(decayedAdagrad, 1, kClockRate)
+UPDATE_KERNEL(rmsprop, 2, kClockRate)
+UPDATE_KERNEL(adadelta, 2, kClockRate)
+UPDATE_KERNEL(adam, 2, kClockStepRate)
+UPDATE_KERNEL(adamax, 2, kClockStepRate)
+
+FORMULA Real shrunk(Real x, Real s, float l1, float l2) {
+  const Real size = atLeast(absOf(x) - s * l1, 0.0f) / (1.0f + s * l2);
+  return choose(x < 0.0f, -size, size);
+}
+
+FORMULA float rateOwed(Work w, Ints elapsed, Ints clock, float rateFactor) {
+  return asFloat(idAt(clock, 0, kClockRate)) * rateFactor * (float)idOr(elapsed, w.row, 1);
+}
 
 // Pays the decay of the elapsed steps (of one, without `elapsed`) all at once:
 //   s = rate * scale * steps;  x = sign(x) * max(|x| - s * l1, 0) / (1 + s * l2)
 KERNEL shrink(Work w, OutAny value, InAny scale, Ids rowIds, Ids elapsed, Ids clock,
               float rateFactor, float l1, float l2) {
   const int row = idOr(rowIds, w.row, w.row);
-  const float owed =
-      asFloat(idAt(clock, 0, kClockRate)) * rateFactor * (float)idOr(elapsed, w.row, 1);
+  const float owed = rateOwed(w, elapsed, clock, rateFactor);
   EACH_COLUMN(c) {
     Real s = owed;
     if (present(scale)) s = s * load(scale, row, c);
-    const Real x = load(value, row, c);
-    const Real size = atLeast(absOf(x) - s * l1, 0.0f) / (1.0f + s * l2);
-    store(value, row, c, choose(x < 0.0f, -size, size));
+    store(value, row, c, shrunk(load(value, row, c), s, l1, l2));
   }
 }
 

@@ -1,0 +1,167 @@
+// Products of features with one another. A row of `fields` vectors holds them side by side, and a
+// launch over such rows is as wide as one vector unless its kernel says otherwise.
+
+// y = factor * a * b + plus; `plus` is optional.
+KERNEL productPlus(Work w, Out y, In a, In b, In plus, float factor) {
+  EACH_COLUMN(c) {
+    const Real product = factor * load(a, w.row, c) * load(b, w.row, c);
+    put(y, w.row, c, product + loadIf(present(plus), plus, w.row, c));
+  }
+}
+
+// Vector f of y[row] = sparse row (row * fields + f) times the table.
+KERNEL sumEntriesByField(Work w, Out y, InAny table, Ids starts, Ids indices, InAny weights,
+                         int fields) {
+  const int first = w.row * fields;
+  if (PREFETCHES && w.row + 1 < w.rows) {
+    const int end = idAt(starts, first + 2 * fields, 0);
+    for (int k = idAt(starts, first + fields, 0); k < end; ++k) {
+      prefetchRow(table, idAt(indices, k, 0), w.columns, false);
+    }
+  }
+  for (int f = 0; f < fields; ++f) {
+    const Floats part = fromColumn(y, f * w.columns);
+    const int begin = idAt(starts, first + f, 0);
+    const int end = idAt(starts, first + f + 1, 0);
+    EACH_COLUMN(c) { put(part, w.row, c, sumOfEntries(table, indices, weights, begin, end, c)); }
+  }
+}
+
+// y[row * fields + f] = vector f of x[row]
+KERNEL fieldsToRows(Work w, Out y, InAny x, int fields) {
+  const Floats part = fromColumn(x, w.row % fields * w.columns);
+  EACH_COLUMN(c) { put(y, w.row, c, load(part, w.row / fields, c)); }
+}
+
+// With v = an entry's weight times its row of the table:
+//   sums = sum(v);  y = the sum of v . v' over all pairs = (|sums|^2 - sum(|v|^2)) / 2
+KERNEL entryPairsForward(Work w, Out y, Out sums, InAny table, Ids starts, Ids indices,
+                         InAny weights) {
+  prefetchEntries(w, table, starts, indices);
+  const int begin = idAt(starts, w.row, 0);
+  const int end = idAt(starts, w.row + 1, 0);
+  Real total = 0.0f;
+  EACH_COLUMN(c) {
+    // Pairing each with those before it spares the subtraction, and the digits lost in it.
+    Real sum = 0.0f;
+    Real pairs = 0.0f;
+    OVERLAPPED
+    for (int k = begin; k < end; ++k) {
+      const Real v = entryAt(table, indices, weights, k, c);
+      pairs = pairs + sum * v;
+      sum = sum + v;
+    }
+    store(sums, w.row, c, sum);
+    total = total + inRow(c, pairs, 0.0f);
+  }
+  putOne(w, y, w.row, 0, sumLanes(w, total));
+}
+
+// The gradient of table[ids[row]] from sparse row `row`, whose entries name rows of the batch.
+KERNEL entryPairsBackward(Work w, Out dRows, InAny table, Ids ids, InAny sums, InAny dy, Ids starts,
+                          Ids indices, InAny weights) {
+  const int begin = idAt(starts, w.row, 0);
+  const int end = idAt(starts, w.row + 1, 0);
+  EACH_COLUMN(c) {
+    const Real own = load(table, idAt(ids, w.row, 0), c);
+    Real gradient = 0.0f;
+    OVERLAPPED
+    for (int k = begin; k < end; ++k) {
+      const int r = idAt(indices, k, 0);
+      const float x = valueOr(weights, k, 1.0f);
+      gradient = gradient + (x * at(dy, r, 0)) * (load(sums, r, c) - x * own);
+    }
+    put(dRows, w.row, c, gradient);
+  }
+}
+
+// As entryPairsForward, with the row's vectors as v.
+KERNEL fieldPairsForward(Work w, Out y, Out sums, In x, int fields) {
+  Real total = 0.0f;
+  EACH_COLUMN(c) {
+    Real sum = 0.0f;
+    Real pairs = 0.0f;
+    OVERLAPPED
+    for (int f = 0; f < fields; ++f) {
+      const Real v = load(fromColumn(x, f * w.columns), w.row, c);
+      pairs = pairs + sum * v;
+      sum = sum + v;
+    }
+    store(sums, w.row, c, sum);
+    total = total + inRow(c, pairs, 0.0f);
+  }
+  putOne(w, y, w.row, 0, sumLanes(w, total));
+}
+
+KERNEL fieldPairsBackward(Work w, Out dx, In x, In sums, In dy, int fields) {
+  const float slope = at(dy, w.row, 0);
+  EACH_COLUMN(c) {
+    const Real sum = load(sums, w.row, c);
+    for (int f = 0; f < fields; ++f) {
+      const Real v = load(fromColumn(x, f * w.columns), w.row, c);
+      put(fromColumn(dx, f * w.columns), w.row, c, slope * (sum - v));
+    }
+  }
+}
+
+// For a kernel whose lanes each have elements of their own.
+FORMULA void setElement(Floats m, int row, int column, float value) {
+  m.data[(Offset)row * m.stride + column] = value;
+}
+
+// y[row][k * fields + f] = x[row][f * width + k]
+KERNEL transposeFields(Work w, Out y, In x, int fields, int width) {
+  for (int f = w.first; f < fields; f += w.step) {
+    for (int k = 0; k < width; ++k) {
+      setElement(y, w.row, k * fields + f, at(x, w.row, f * width + k));
+    }
+  }
+}
+
+FORMULA int pairsBefore(int field) { return field * (field - 1) / 2; }
+
+// y = vector . each of the first w.end vectors of `transposed`
+FORMULA void putDotsWith(Work w, Floats y, Floats vector, Floats transposed, int width) {
+  EACH_COLUMN(c) {
+    Real even = 0.0f;
+    Real odd = 0.0f;
+    int k = 0;
+    for (; k + 2 <= width; k += 2) {
+      const Floats pair = fromColumn(transposed, k * w.columns);
+      even = even + at(vector, w.row, k) * load(pair, w.row, c);
+      odd = odd + at(vector, w.row, k + 1) * load(fromColumn(pair, w.columns), w.row, c);
+    }
+    if (k < width) {
+      even = even + at(vector, w.row, k) * load(fromColumn(transposed, k * w.columns), w.row, c);
+    }
+    put(y, w.row, c, even + odd);
+  }
+}
+
+// y[row][pairsBefore(i) + j] = vector i . vector j, for j < i. The launch has a column for each
+// field, and `transposed` is transposeFields of x.
+KERNEL fieldDotsForward(Work w, Out y, In x, In transposed, int width) {
+  for (int i = 1; i < w.columns; ++i) {
+    Work earlier = w;
+    earlier.end = i < w.end ? i : w.end;
+    putDotsWith(earlier, fromColumn(y, pairsBefore(i)), fromColumn(x, i * width), transposed,
+                width);
+  }
+}
+
+KERNEL fieldDotsBackward(Work w, Out dx, In x, In dy, int fields) {
+  for (int i = 0; i < fields; ++i) {
+    EACH_COLUMN(c) {
+      Real earlier = 0.0f;
+      Real later = 0.0f;
+      for (int j = 0; j < i; ++j) {
+        const float slope = at(dy, w.row, pairsBefore(i) + j);
+        earlier = earlier + slope * load(fromColumn(x, j * w.columns), w.row, c);
+      }
+      for (int j = i + 1, pair = pairsBefore(j) + i; j < fields; pair += j++) {
+        later = later + at(dy, w.row, pair) * load(fromColumn(x, j * w.columns), w.row, c);
+      }
+      put(fromColumn(dx, i * w.columns), w.row, c, earlier + later);
+    }
+  }
+}
