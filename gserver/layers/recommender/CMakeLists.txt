@@ -1,1 +1,6 @@
-target_sources(paddle_gserver PRIVATE types.cpp)
+target_sources(paddle_gserver PRIVATE
+  factorization_machine.cpp
+  fields.cpp
+  history_attention.cpp
+  logit_costs.cpp
+  types.cpp)

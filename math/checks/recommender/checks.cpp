@@ -45,10 +45,19 @@ void checkEntriesByField(Trial& t) {
   const Array &wide = t.input(kFields * width), &tall = t.table(kFields * t.rows, width);
   t.launch(kernels::sumEntriesByField, y.view.columnRange(0, width), t.to(y), table,
            t.ints(x.starts), t.ints(x.ids), x.weights, kFields);
+  const Array& lookedUp = t.output(kFields * width);
+  std::vector<int> ids(size_t{kFields} * t.rows);
+  std::ranges::generate(ids, [&] { return t.draw(-1, kTableRows); });
+  t.launch(kernels::sumEntriesByField, y.view.columnRange(0, width), t.to(lookedUp), table, {},
+           t.ints(ids), {}, kFields);
   t.map(kernels::fieldsToRows, t.to(tall), wide, kFields);
   t.expectPut(y, [&](int r, int c) {
     return x.sum(r * kFields + c / width,
                  [&](int k) { return x.weights(k) * table(x.ids[k], c % width); });
+  });
+  t.expectPut(lookedUp, [&](int r, int c) {
+    const int id = ids[r * kFields + c / width];
+    return id < 0 ? 0 : table(id, c % width);
   });
   t.expectPut(tall, [&](int r, int c) { return wide(r / kFields, r % kFields * width + c); });
 }
@@ -165,14 +174,15 @@ void checkLogisticCost(Trial& t) {
 }
 
 void checkInBatchOffsets(Trial& t) {
-  const Array& share = t.batch(1, [&](int, int) { return std::pow(0.5, t.draw(0, 24)); });
+  const Array& logShare = t.batch(1, [&](int, int) { return -t.draw(0, 40) / 2.0; });
   const Array &firstRows = t.ids(0, 1), &y = t.output(1), &kept = t.output(1);
   std::vector<int> own(t.rows);
   for (int r = 0; r < t.rows; ++r) own[r] = r;
   t.map(kernels::inBatchOffsets, assign(y), firstRows, {});
-  t.map(kernels::inBatchOffsets, assign(kept), t.ints(own), share);
+  t.map(kernels::inBatchOffsets, assign(kept), t.ints(own), logShare);
   t.expectAssigned(y, [](int r, int) { return r == 0 ? 0 : -INFINITY; });
-  t.expectAssigned(kept, [&](int r, int) { return -std::log(1 - std::pow(1 - share(r), t.rows)); });
+  t.expectAssigned(
+      kept, [&](int r, int) { return -std::log(1 - std::pow(1 - std::exp(logShare(r)), t.rows)); });
 }
 
 void checkCandidateSoftmax(Trial& t, bool isInBatch) {

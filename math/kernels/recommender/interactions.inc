@@ -9,21 +9,27 @@ KERNEL productPlus(Work w, Out y, In a, In b, In plus, float factor) {
   }
 }
 
-// Vector f of y[row] = sparse row (row * fields + f) times the table.
+// Vector f of y[row] = sparse row (row * fields + f) times the table. Without `starts` each sparse
+// row is one id, and -1 gives zeros.
 KERNEL sumEntriesByField(Work w, Out y, InAny table, Ids starts, Ids indices, InAny weights,
                          int fields) {
   const int first = w.row * fields;
   if (PREFETCHES && w.row + 1 < w.rows) {
-    const int end = idAt(starts, first + 2 * fields, 0);
-    for (int k = idAt(starts, first + fields, 0); k < end; ++k) {
+    const int end = idOr(starts, first + 2 * fields, first + 2 * fields);
+    for (int k = idOr(starts, first + fields, first + fields); k < end; ++k) {
       prefetchRow(table, idAt(indices, k, 0), w.columns, false);
     }
   }
-  for (int f = 0; f < fields; ++f) {
-    const Floats part = fromColumn(y, f * w.columns);
-    const int begin = idAt(starts, first + f, 0);
-    const int end = idAt(starts, first + f + 1, 0);
-    EACH_COLUMN(c) { put(part, w.row, c, sumOfEntries(table, indices, weights, begin, end, c)); }
+  for (int r = first; r < first + fields; ++r) {
+    const Floats part = fromColumn(y, (r - first) * w.columns);
+    if (present(starts)) {
+      const int begin = idAt(starts, r, 0);
+      const int end = idAt(starts, r + 1, 0);
+      EACH_COLUMN(c) { put(part, w.row, c, sumOfEntries(table, indices, weights, begin, end, c)); }
+    } else {
+      const int id = idAt(indices, r, 0);
+      EACH_COLUMN(c) { put(part, w.row, c, loadIf(id >= 0, table, id, c)); }
+    }
   }
 }
 

@@ -13,10 +13,11 @@ KERNEL logisticCostBackward(Work w, Out dz, In logits, In targets, In weights, f
 }
 
 // What is added to the scores of a row's item: -ln(the chance that a batch of this size holds it),
-// given its optional share of all rows; or -infinity if an earlier row stands for the item.
-KERNEL inBatchOffsets(Work w, Out offsets, Ids firstRows, In shares) {
-  const float given = valueOr(shares, w.row, 1.0f);
-  const float share = given < 1e-12f ? 1e-12f : given;
+// given the optional logarithm of its share of all rows; or -infinity if an earlier row stands for
+// the item.
+KERNEL inBatchOffsets(Work w, Out offsets, Ids firstRows, In logShares) {
+  const float logShare = valueOr(logShares, w.row, 0.0f);
+  const float share = exp(logShare < -40.0f ? -40.0f : logShare);
   const float expected = (float)w.rows * share;
   // 1 - (1 - share)^rows, by a series where rounding would swamp it.
   const float logMiss = share < 1e-2f ? -expected * (1.0f + 0.5f * share)
