@@ -63,7 +63,7 @@ class HistoryAttention final : public Layer {
 
  private:
   static const Signal& sequence(LayerSetup& setup, int input) {
-    const Signal& x = setup.anyInput(input);
+    const Signal& x = setup.unmatchedInput(input);
     requireValues(x);
     if (x.rows.level != SequenceLevel::kSequence) {
       throw math::Error("\"{}\" must hold sequences, and not nested ones", x.name);

@@ -1,1 +1,1 @@
-paddle_test(recommender_layers_test SOURCES gradient_test.cpp LIBRARIES gradient_check)
+paddle_test(recommender_layers_test SOURCES behaviour_test.cpp gradient_test.cpp LIBRARIES gradient_check)
