@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from paddle.config.errors import ConfigError, logger, suggestion
+from paddle.config.errors import ConfigError, logger, not_among, suggestion
 
 # The trainer passes these to every config, so an unread one is no mistake.
 _FROM_THE_TRAINER = {
@@ -16,6 +16,7 @@ _FROM_THE_TRAINER = {
     "parallel_nn",
     "use_mkldnn",
     "cudnn_version",
+    "extension_module_name",
 }
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -24,6 +25,7 @@ class Arguments:
     def __init__(self, text: str) -> None:
         self._values: dict[str, str] = {}
         self._asked_for: set[str] = set()
+        self.refuses_unread = False
         for piece in filter(None, text.split(",")):
             key, equals, value = piece.partition("=")
             if not key or not equals:
@@ -31,6 +33,10 @@ class Arguments:
                     f'--config_args: "{piece}" is not key=value (a value cannot contain a comma)'
                 )
             self._values[key] = value
+
+    @property
+    def use_gpu(self) -> bool:
+        return bool(self.get("use_gpu", bool, False))
 
     def text(self, name: str) -> str | None:
         self._asked_for.add(name)
@@ -50,8 +56,15 @@ class Arguments:
                 raise ConfigError(f"this config needs --config_args={name}=<{expected}>") from None
             raise ConfigError(f'--config_args: {name}="{text}" is not a valid {expected}') from None
 
-    def warn_of_unread(self) -> None:
-        for key in self._values:
-            if key not in self._asked_for and key not in _FROM_THE_TRAINER:
-                advice = suggestion(key, self._asked_for)
-                logger.warning(f'--config_args: the config never reads "{key}"{advice}')
+    def asked_for(self) -> set[str]:
+        return self._asked_for - _FROM_THE_TRAINER
+
+    def unread(self) -> list[str]:
+        return [key for key in self._values if key not in self._asked_for | _FROM_THE_TRAINER]
+
+    def report_unread(self) -> None:
+        what, known = "--config_args: the config never reads", sorted(self.asked_for())
+        for key in self.unread():
+            if self.refuses_unread:
+                raise not_among(what, key, known)
+            logger.warning(f'{what} "{key}"{suggestion(key, known)}')

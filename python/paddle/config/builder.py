@@ -42,6 +42,10 @@ class Builder:
         self.parameter_defaults: dict[str, Any] = {}  # ParameterConfig fields
         self.layers: dict[str, Message] = {}
         self.parameters: dict[str, Message] = {}
+        root = Message("SubModelConfig", name="root", is_recurrent_layer_group=False)
+        self.model.sub_models = [root]
+        self.open_networks = [root]  # the root, then the recurrent groups being defined
+        self.generated: set[str] = set()  # data layers that a group fills
         self._name_counts: Counter[str] = Counter()
         self._first_read_at: dict[str, Place] = {}
         self._inputs: list[tuple[str, Place]] = []
@@ -54,34 +58,68 @@ class Builder:
         self._name_counts[prefix] += 1
         return f"__{prefix}_{self._name_counts[prefix] - 1}__"
 
+    @property
+    def network(self) -> Message:
+        """The SubModelConfig that new layers join."""
+        return self.open_networks[-1]
+
+    def full_name(self, name: str, outward: int = 0) -> str:
+        """What `name` is called in the current network, or in one so many levels around it."""
+        networks = self.open_networks[: len(self.open_networks) - outward]
+        return name if len(networks) == 1 else f"{name}@{networks[-1].name}"
+
     def add_layer(self, layer: Message) -> None:
+        """Gives the layer its full name."""
         if not layer.name or "@" in layer.name:
             raise ConfigError(f'a layer\'s name cannot be empty or contain "@": "{layer.name}"')
+        layer.name = self.full_name(layer.name)
         if layer.name in self.layers:
             raise ConfigError(f'there is already a layer named "{layer.name}"')
-        self._read([source.input_layer_name for source in layer.inputs])
+        for source in layer.inputs:
+            self.read(source.input_layer_name)
         self.layers[layer.name] = layer
         self.model.layers.append(layer)
+        self.network.layer_names.append(layer.name)
 
     def add_evaluator(self, evaluator: Message) -> None:
-        self._read(evaluator.input_layers)
+        """Gives the evaluator its full name."""
+        evaluator.name = self.full_name(evaluator.name)
+        for name in evaluator.input_layers:
+            self.read(name)
         self.model.evaluators.append(evaluator)
+        self.network.evaluator_names.append(evaluator.name)
+
+    def read(self, full_name: str, outward: int = 0) -> Message:
+        """A layer that is about to be used, which must be of the network that uses it."""
+        self._require_layer(full_name)
+        name, _, group = full_name.partition("@")
+        if full_name != self.full_name(name, outward):
+            user = self.open_networks[-1 - outward].name
+            if group and not user.endswith(f"@{group}"):
+                advice = f'is inside the group "{group}"; return it from the step to use it'
+            else:
+                advice = f'is outside the group "{user}"; pass it in, as a StaticInput if need be'
+            raise ConfigError(f'layer "{name}" {advice}')
+        self._first_read_at.setdefault(full_name, current_place())
+        return self.layers[full_name]
+
+    def needs_data(self, full_name: str) -> bool:
+        return self.layers[full_name].type == "data" and full_name not in self.generated
 
     def add_parameter(self, name: str, dims: Sequence[int], given: dict[str, Any]) -> None:
-        """Defines a parameter from ParameterConfig fields, or shares the one of that name."""
-        if name in self.parameters:
-            if self.parameters[name].dims != list(dims):
-                raise ConfigError(
-                    f'parameter "{name}" is shared, but its shape is '
-                    f"{self.parameters[name].dims} at first and {list(dims)} here"
-                )
-            return
-        fields = dict(_INITIAL_VALUES)
+        """Defines a parameter from ParameterConfig fields, or shares the one of that name.
+
+        Its `size` is the product of `dims`, unless it is given.
+        """
+        fields: dict[str, Any] = {**_INITIAL_VALUES, "size": math.prod(dims)}
         for source in (self.parameter_defaults, given):
             fields.update((key, value) for key, value in source.items() if value is not None)
+        if name in self.parameters:
+            return _require_shape(self.parameters[name], dims, fields["size"])
         if fields["initial_smart"]:
-            fields.update(initial_mean=0.0, initial_std=1 / math.sqrt(dims[0]))
-        parameter = Message("ParameterConfig", name=name, size=math.prod(dims), dims=dims, **fields)
+            rows = dims[0] if dims else fields["size"]
+            fields.update(initial_mean=0.0, initial_std=1 / math.sqrt(rows))
+        parameter = Message("ParameterConfig", name=name, dims=dims, **fields)
         if parameter.decay_rate_l1 and parameter.momentum:
             raise ConfigError(
                 f'parameter "{name}" has both l1_rate and momentum; give it momentum=0'
@@ -92,35 +130,29 @@ class Builder:
         self.model.parameters.append(parameter)
 
     def add_inputs(self, names: Sequence[str]) -> None:
+        self._require_root("inputs")
         self._inputs += [(name, current_place()) for name in names]
         self.model.input_layer_names = [name for name, _ in self._inputs]
 
     def add_outputs(self, names: Sequence[str]) -> None:
+        self._require_root("outputs")
         self._outputs += [(name, current_place()) for name in names]
         self.model.output_layer_names = [name for name, _ in self._outputs]
 
     def finish(self) -> Message:
+        if len(self.open_networks) > 1:
+            raise ConfigError(f'the recurrent group "{self.network.name}" never ends')
         self._check_inputs_and_outputs()
-        self.model.sub_models = [
-            Message(
-                "SubModelConfig",
-                name="root",
-                layer_names=self.layers,
-                input_layer_names=self.model.input_layer_names,
-                output_layer_names=self.model.output_layer_names,
-                evaluator_names=[evaluator.name for evaluator in self.model.evaluators],
-                is_recurrent_layer_group=False,
-            )
-        ]
+        self.network.input_layer_names = self.model.input_layer_names
+        self.network.output_layer_names = self.model.output_layer_names
         for source in (self.config.data_config, self.config.test_data_config):
             source.usage_ratio = self.usage_ratio
-        self.arguments.warn_of_unread()
+        self.arguments.report_unread()
         return self.config
 
-    def _read(self, names: Sequence[str]) -> None:
-        for name in names:
-            self._require_layer(name)
-            self._first_read_at.setdefault(name, current_place())
+    def _require_root(self, what: str) -> None:
+        if len(self.open_networks) > 1:
+            raise ConfigError(f"the model's {what} cannot be declared inside a recurrent group")
 
     def _require_layer(self, name: str, place: Place | None = None) -> None:
         if name not in self.layers:
@@ -129,9 +161,11 @@ class Builder:
     def _check_inputs_and_outputs(self) -> None:
         for name, place in self._inputs + self._outputs:
             self._require_layer(name, place)
+            if "@" in name:
+                raise ConfigError(f'"{name}" is inside a group; return it from the step', place)
         fed: set[str] = set()
         for name, place in self._inputs:
-            if self.layers[name].type != "data":
+            if not self.needs_data(name):
                 raise ConfigError(f'input "{name}" is not a data layer', place)
             if name in fed:
                 raise ConfigError(f'"{name}" is already an input', place)
@@ -139,12 +173,20 @@ class Builder:
         if not fed:
             return  # the trainer infers the inputs
         for name, place in [*self._first_read_at.items(), *self._outputs]:
-            if self.layers[name].type == "data" and name not in fed:
+            if self.needs_data(name) and name not in fed:
                 raise ConfigError(
                     f'data layer "{name}" is read here but is not an input, so it gets no data; '
                     "list all the data layers in inputs(...), before outputs(...)",
                     place,
                 )
+
+
+def _require_shape(shared: Message, dims: Sequence[int], size: int) -> None:
+    if shared.size != size or (shared.dims and dims and shared.dims != list(dims)):
+        raise ConfigError(
+            f'parameter "{shared.name}" is shared, but its shape is '
+            f"{shared.dims or [shared.size]} at first and {list(dims) or [size]} here"
+        )
 
 
 def _write_defaults(message: Message, names: Sequence[str]) -> None:

@@ -61,6 +61,11 @@ def get_config_arg(name: str, type: Callable[[Any], Any], default: object = None
     return builder.current().arguments.get(name, type, default)
 
 
+def refuse_unread_config_args() -> None:
+    """Makes a --config_args key that the config has not read by its end an error."""
+    builder.current().arguments.refuses_unread = True
+
+
 @checks.helper
 def SimpleData(
     files: sources.Files,
@@ -88,10 +93,12 @@ def TestData(source: Message) -> None:
 
 
 def Inputs(*names: str) -> None:
+    """Appends data layers, by name, to the inputs."""
     builder.current().add_inputs(names)
 
 
 def Outputs(*names: str) -> None:
+    """Appends layers, by name, to the outputs."""
     builder.current().add_outputs(names)
 
 

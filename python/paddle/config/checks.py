@@ -13,6 +13,13 @@ from paddle.config.errors import ConfigError, not_among
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., object])
 
+_HAS_VAR_KEYWORDS = 0x08  # inspect.CO_VARKEYWORDS, without the time that importing it takes
+
+
+def argument_names(function: Any) -> tuple[str, ...]:
+    code = getattr(function, "__wrapped__", function).__code__
+    return tuple(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+
 
 def helper(function: Function) -> Function:
     """Marks a function or constructor of the language.
@@ -21,14 +28,15 @@ def helper(function: Function) -> Function:
     unless that is `False`, from which `None` may differ.
     """
     code = function.__code__
-    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    names = argument_names(function)
     defaults = dict(zip(reversed(names[: code.co_argcount]), reversed(function.__defaults__ or ())))
     defaults.update(function.__kwdefaults__ or {})
+    takes_any_keyword = code.co_flags & _HAS_VAR_KEYWORDS
 
     @functools.wraps(function)
     def checked(*args: object, **keywords: object) -> object:
         for name, value in keywords.items():
-            if name not in names:
+            if name not in names and not takes_any_keyword:
                 title = type(args[0]).__name__ if "self" in names else function.__name__
                 valid = [name for name in names if name != "self"]
                 raise not_among(f"{title}() has no argument", name, valid)
@@ -68,6 +76,13 @@ def whole(value: Any, name: str, least: float = -math.inf, most: float = math.in
 
 def size(value: object, name: str = "size") -> int:
     return whole(value, name, least=1)
+
+
+def quotient(total: int, parts: int, name: str) -> int:
+    """`name` is the division as the user would write it."""
+    if total % parts:
+        raise ConfigError(f"{name} must be a whole number, not {total} / {parts}")
+    return total // parts
 
 
 def _require_range(value: float, name: str, least: float, most: float) -> None:

@@ -75,5 +75,9 @@ def not_among(what: str, name: str, valid: Iterable[str]) -> ConfigError:
     return ConfigError(f'{what} "{name}"{advice}')
 
 
+def out_of_scope(what: str, family: str) -> ConfigError:
+    return ConfigError(f"{what} is out of scope: this trainer has no {family}")
+
+
 def not_available(what: str) -> ConfigError:
     return ConfigError(f"{what} is not available in this release")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-from paddle.config.errors import not_available
+from paddle.config.errors import not_available, out_of_scope
 
 
 def _names(words: str, suffix: str = "") -> list[str]:
@@ -29,7 +29,7 @@ EXPORTS = {
     "evaluators": _names(
         """auc chunk classification_error classification_error_printer column_sum ctc_error
         detection_map gradient_printer maxframe_printer maxid_printer pnpair precision_recall
-        seqtext_printer sum value_printer""",
+        seqtext_printer sum value_printer calibration exact_auc grouped_auc log_loss mae rmse""",
         "_evaluator",
     )
     + ["evaluator_base"],
@@ -84,12 +84,40 @@ EXPORTS = {
         SubModelEnd TestData TrainData cluster_config default_compact_func default_decay_rate
         default_device default_gradient_clipping_threshold default_initial_mean
         default_initial_smart default_initial_std default_initial_strategy default_momentum
-        default_num_batches_regularization default_update_hooks get_config_arg logger model_type"""
+        default_num_batches_regularization default_update_hooks get_config_arg logger model_type
+        refuse_unread_config_args"""
     )
     + _names(
         "Context DotMul FullMatrix Identity IdentityOffset Table TransposedFullMatrix", "Projection"
     ),
 }
+
+# What is left out on purpose: by family, its functions and then its layer types.
+OUT_OF_SCOPE = {
+    "3-D layers": (
+        _names("img_conv3d_layer img_pool3d_layer"),
+        _names("conv3d deconv3d pool3d"),
+    ),
+    "detection layers": (
+        _names("priorbox multibox_loss detection_output roi_pool", "_layer")
+        + ["detection_map_evaluator"],
+        _names("priorbox multibox_loss detection_output roi_pool"),
+    ),
+    "multi-dimensional LSTM": ([], ["mdlstmemory"]),
+    "cost over a beam": (
+        _names("cross_entropy_over_beam BeamInput"),
+        ["cross_entropy_over_beam"],
+    ),
+    "multi_nn models": (_names("SubModelBegin SubModelEnd MultiData"), []),
+    "data sources from before PyDataProvider2 but SimpleData": (_names("PyData ProtoData"), []),
+}
+
+
+def refuse_if_out_of_scope(name: str) -> None:
+    """`name` is that of a function or of a layer type."""
+    for family, (functions, types) in OUT_OF_SCOPE.items():
+        if name in functions or name in types:
+            raise out_of_scope(name, family)
 
 
 class Unavailable:
@@ -99,6 +127,7 @@ class Unavailable:
         self.__name__ = name
 
     def __call__(self, *args: object, **keywords: object) -> NoReturn:
+        refuse_if_out_of_scope(self.__name__)
         raise not_available(self.__name__)
 
     __mro_entries__ = __call__

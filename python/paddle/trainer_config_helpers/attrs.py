@@ -48,6 +48,7 @@ class ParameterAttribute:
         sparse_update: bool = False,
         update_hooks: HookAttr | Sequence[HookAttr] | None = None,
         initializer: Callable[[str], object] | None = None,
+        learning_method: str | None = None,
     ) -> None:
         if is_static and sparse_update:
             raise ConfigError("a parameter cannot have both is_static and sparse_update")
@@ -72,6 +73,7 @@ class ParameterAttribute:
                 decay_rate=_not_negative(l2_rate, "l2_rate"),
                 learning_rate=_not_negative(learning_rate, "learning_rate"),
                 momentum=_not_negative(momentum, "momentum"),
+                learning_method=learning_method,
             )
         Message("ParameterConfig", name=name, **self.fields)  # refuses a bad value on this line
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from paddle.config import builder, checks
-from paddle.config.errors import ConfigError, not_available
+from paddle.config.errors import ConfigError
 
 from . import activations
 from .layer_output import LayerOutput, common_size
-from .layers.mixed import identity_projection, mixed_layer
+from .layers.mixed import mixed_layer
 from .layers.parameterless import scaling_layer, slope_intercept_layer
+from .layers.projections import identity_projection
+from .layers.rearranging import repeat_layer
 
 __all__: list[str] = []  # a star import would hide the built-in `abs`
 
@@ -19,7 +21,8 @@ def add(a: LayerOutput, b: LayerOutput | float) -> LayerOutput:
     if not isinstance(b, LayerOutput):
         return slope_intercept_layer(a, intercept=b)
     if (a.size == 1) != (b.size == 1):
-        raise not_available("adding a layer of size 1 to a wider one")
+        a, narrow = (b, a) if a.size == 1 else (a, b)
+        b = repeat_layer(narrow, a.size)
     return mixed_layer(common_size([a, b]), [identity_projection(a), identity_projection(b)])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from paddle.config import builder, checks
+from paddle.config import builder, checks, groups
 from paddle.config.errors import ConfigError
 
 from .activations import BaseActivation
@@ -31,9 +31,11 @@ class LayerOutput:
         outputs: Sequence[str] | None = None,
         reverse: bool | None = None,
     ) -> None:
-        self.name = self.full_name = name
+        self.name = name
+        self.full_name = builder.current().full_name(name)
         self.layer_type = layer_type
         self.parents: list[LayerOutput] = checks.listed(parents or [])
+        self.late_parents: list[LayerOutput] = []  # searched after all else
         self.activation = activation
         self.num_filters = num_filters
         self.img_norm_type = img_norm_type
@@ -55,6 +57,10 @@ class LayerOutput:
     @property
     def depth(self) -> int:
         return int(builder.current().layers[self.full_name].depth)
+
+    def set_input(self, input: LayerOutput) -> None:
+        """For a memory: names the layer that it remembers."""
+        groups.remember(self.full_name, one_layer(input).full_name)
 
     def __add__(self, other: LayerOutput | float) -> LayerOutput:
         return _arithmetic("add", self, other)
@@ -106,8 +112,26 @@ def common_size(layers: Sequence[LayerOutput]) -> int:
     return first.size
 
 
-def one_column(value: object, name: str) -> LayerOutput:
+def of_size(value: object, name: str, size: int) -> LayerOutput:
     layer = one_layer(value, name)
-    if layer.size != 1:
-        raise ConfigError(f"{name} must have size 1, but {layer!r} has {layer.size}")
+    if layer.size != size:
+        raise ConfigError(f"{name} must have size {size}, but {layer!r} has {layer.size}")
     return layer
+
+
+def one_column(value: object, name: str) -> LayerOutput:
+    return of_size(value, name, 1)
+
+
+def from_data(value: object, name: str) -> LayerOutput:
+    layer = one_layer(value, name)
+    if layer.layer_type != LayerType.DATA:
+        raise ConfigError(f"{name} must be a data layer, and {layer!r} is not")
+    return layer
+
+
+def agreed_size(stated: int | None, actual: int, origin: str) -> int:
+    """For a `size` argument that can only confirm what follows from the inputs."""
+    if stated is not None and stated != actual:
+        raise ConfigError(f"size is {stated}, but {origin} makes it {actual}")
+    return actual

@@ -1,9 +1,8 @@
-"""How `pooling_layer` turns the steps of a sequence into one row."""
+"""How the steps of a sequence, or the pixels of a window, become one value."""
 
 from __future__ import annotations
 
 from paddle.config import checks
-from paddle.config.errors import not_available
 from paddle.config.exports import export
 
 
@@ -13,15 +12,17 @@ class BasePoolingType:
 
 
 class MaxPooling(BasePoolingType):
+    """The maximum; the first wins a tie. `output_max_index` gives its row in the batch instead."""
+
     @checks.helper
     def __init__(self, output_max_index: bool | None = None) -> None:
-        if output_max_index:
-            raise not_available("MaxPooling(output_max_index=True)")
         super().__init__("max")
         self.output_max_index = output_max_index
 
 
 class AvgPooling(BasePoolingType):
+    """The mean."""
+
     STRATEGY_AVG = "average"
     STRATEGY_SUM = "sum"
     STRATEGY_SQROOTN = "squarerootn"
@@ -34,6 +35,8 @@ class AvgPooling(BasePoolingType):
 
 
 class SumPooling(AvgPooling):
+    """The sum of the steps."""
+
     def __init__(self) -> None:
         super().__init__(self.STRATEGY_SUM)
 
@@ -43,6 +46,35 @@ class SquareRootNPooling(AvgPooling):
 
     def __init__(self) -> None:
         super().__init__(self.STRATEGY_SQROOTN)
+
+
+class _OfImages(BasePoolingType):
+    def __init__(self) -> None:
+        super().__init__(self.name)
+
+
+class MaxWithMaskPooling(_OfImages):
+    """For images: the maximum."""
+
+    name = "max-pool-with-mask"
+
+
+class CudnnMaxPooling(_OfImages):
+    """For images: the maximum, on any device."""
+
+    name = "cudnn-max-pool"
+
+
+class CudnnAvgPooling(_OfImages):
+    """For images: the mean of the window's pixels that are inside the image, on any device."""
+
+    name = "cudnn-avg-pool"
+
+
+class CudnnAvgInclPadPooling(_OfImages):
+    """For images: the sum divided by the whole window's area, on any device."""
+
+    name = "cudnn-avg-incl-pad-pool"
 
 
 export(globals())

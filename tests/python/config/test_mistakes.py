@@ -64,19 +64,17 @@ MISTAKES = {
     "import json; json.loads('{')": "JSONDecodeError",
     "raise SystemExit(0)": "the config called exit(0)",
 }
-UNAVAILABLE = [
-    "lstmemory(x)",
-    "Layer('y', 'fc')",
-    "SequenceSoftmaxActivation()",
-    "class Mine(BaseGeneratedInput): pass",
-    "default_decorators.wrap_name_default()",
-    "from paddle.trainer_config_helpers.layers import nce_layer; nce_layer(x, x)",
-    "cos_sim(x, data_layer('y', 8), size=2)",
-    "concat_layer([identity_projection(x)])",
-    "last_seq(x, stride=2)",
-    "MaxPooling(output_max_index=True)",
-    "x + fc_layer(x, 1)",
-    "evaluator_base(x, 'rankauc', name='r')",
+OUT_OF_SCOPE = [
+    "img_conv3d_layer(x, 3, 2)",
+    "img_pool3d_layer(x, 3)",
+    "priorbox_layer(x, x, [2], [0.1], [8])",
+    "multibox_loss_layer(x, x, x, x, 3)",
+    "detection_output_layer(x, x, x, 3)",
+    "roi_pool_layer(x, x, 2, 2, 1.0)",
+    "cross_entropy_over_beam([])",
+    "BeamInput(x, x, x)",
+    "SubModelBegin('m')",
+    "ProtoData(files='list')",
 ]
 PYTHON_2 = [
     'print "hello"',
@@ -93,7 +91,7 @@ PYTHON_2 = [
     ("line", "expected"),
     [
         *MISTAKES.items(),
-        *((line, "is not available in this release") for line in UNAVAILABLE),
+        *((line, "is out of scope") for line in OUT_OF_SCOPE),
         *((line, "configs are Python 3") for line in PYTHON_2),
     ],
 )

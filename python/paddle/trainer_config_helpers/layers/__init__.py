@@ -4,9 +4,22 @@ from paddle.config.exports import export
 
 from ..layer_output import *
 from .basic import *
+from .convolution import *
 from .costs import *
+from .generation import *
+from .image_pooling import *
+from .image_rearranging import *
+from .many_classes import *
 from .mixed import *
+from .normalization import *
 from .parameterless import *
+from .projections import *
+from .rearranging import *
+from .recurrent import *
+from .recurrent_groups import *
 from .sequence import *
+from .sequence_editing import *
+from .tagging import *
+from .weighted import *
 
 export(globals())

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from paddle.config import checks
-from paddle.config.errors import ConfigError, not_available
+from paddle.config.errors import ConfigError
 
 from ..activations import BaseActivation, LinearActivation, TanhActivation
 from ..attrs import ExtraAttr, ParamAttr
@@ -17,23 +17,35 @@ from .definition import (
     Weighted,
     attr_for_each,
     define_layer,
+    explicit_bias,
+    image_fields,
     name_or_default,
     optional_parameter,
+    weight_name,
 )
-from .mixed import Projection
+from .mixed import fields_of_terms
+from .projections import Projection
 
 
 @checks.helper
 def data_layer(
     name: str,
     size: int,
-    *,
+    *shape: int,
     depth: int | None = None,
     height: int | None = None,
     width: int | None = None,
     layer_attr: ExtraAttr | None = None,
 ) -> LayerOutput:
-    """An input. For ids, `size` is the number of possible values."""
+    """An input of `size` columns; for ids, `size` is the number of possible values.
+
+    An image has size / (height * width * depth) channels. By position, `shape` is height and width,
+    or depth, height and width.
+    """
+    if shape:
+        if len(shape) not in (2, 3) or (depth, height, width) != (None, None, None):
+            raise ConfigError("give depth, height and width by keyword")
+        depth, height, width = (None, *shape)[-3:]
     size = checks.size(size)
     channels = None
     if (height is None) != (width is None):
@@ -41,12 +53,9 @@ def data_layer(
     if height is not None:
         plane = checks.size(height, "height") * checks.size(width, "width")
         plane *= 1 if depth is None else checks.size(depth, "depth")
-        channels = checks.size(size / plane, "size / (height * width * depth)")
-    layer = define_layer(
-        name, "data", size, [], layer_attr=layer_attr, depth=depth, height=height, width=width
-    )
-    layer.num_filters = channels
-    return layer
+        channels = checks.quotient(size, plane, "size / (height * width * depth)")
+    image: dict[str, Any] = {"depth": depth, "height": height, "width": width}
+    return define_layer(name, "data", size, [], channels=channels, layer_attr=layer_attr, **image)
 
 
 @checks.helper
@@ -59,7 +68,7 @@ def fc_layer(
     bias_attr: BiasAttr = None,
     layer_attr: ExtraAttr | None = None,
 ) -> LayerOutput:
-    """act(sum of x_i W_i + bias), by default with tanh. An input may be sparse."""
+    """act(sum of x_i W_i + bias), by default with tanh. W_i: [D_i, size]. x_i may be sparse."""
     layers, size = some_layers(input), checks.size(size)
     attrs = attr_for_each(layers, param_attr)
     return define_layer(
@@ -94,7 +103,7 @@ def addto_layer(
         bias=optional_parameter(bias_attr, by_default=False),
         layer_attr=layer_attr,
         extras=DROPOUT_AND_CLIPPING,
-        **_image_shape(shaped[-1] if shaped else layers[0]),
+        **image_fields(shaped[-1] if shaped else layers[0]),
     )
     for layer in layers:
         result.num_filters = layer.num_filters or result.num_filters
@@ -103,39 +112,47 @@ def addto_layer(
 
 @checks.helper
 def dropout_layer(input: LayerOutput, dropout_rate: float, name: str | None = None) -> LayerOutput:
-    """Zeroes a random share of the values in training, and scales by 1 - rate in testing."""
+    """x with a random share zeroed in training, unscaled; x * (1 - dropout_rate) in testing."""
     attr = ExtraAttr(drop_rate=checks.real(dropout_rate, "dropout_rate", 0, 1))
     return addto_layer(input, name=name_or_default(name, "dropout"), layer_attr=attr)
 
 
 @checks.helper
 def concat_layer(
-    input: LayerOutput | Sequence[LayerOutput],
+    input: LayerOutput | Projection | Sequence[LayerOutput] | Sequence[Projection],
     act: BaseActivation | None = None,
     name: str | None = None,
     layer_attr: ExtraAttr | None = None,
     bias_attr: BiasAttr = None,
 ) -> LayerOutput:
-    """The inputs side by side."""
-    if any(isinstance(item, Projection) for item in checks.listed(input)):
-        raise not_available("concat_layer of projections")
+    """act(the inputs side by side), by default linear. The inputs are layers or projections.
+
+    Images of one height and width are joined by channel. Only projections may have a bias, and only
+    a ParamAttr makes it.
+    """
+    name, act = name_or_default(name, "concat"), act or LinearActivation()
+    options: dict[str, Any] = {"act": act, "layer_attr": layer_attr, "extras": DROPOUT_AND_CLIPPING}
+    items = checks.listed(input)
+    if any(isinstance(item, Projection) for item in items):
+        return _concat_projections(name, items, explicit_bias(bias_attr), options)
     if bias_attr:
         raise ConfigError("concat_layer of layers cannot have a bias")
     layers = some_layers(input)
-    shape = _image_shape(layers[0])
-    if any(_image_shape(layer) != shape for layer in layers):
-        raise ConfigError("the inputs of concat_layer must agree in height, width and depth")
-    return define_layer(
-        name_or_default(name, "concat"),
-        "concat",
-        sum(layer.size for layer in layers),
-        layers,
-        act=act or LinearActivation(),
-        layer_attr=layer_attr,
-        extras=DROPOUT_AND_CLIPPING,
-        **shape,
-    )
+    shape = image_fields(layers[0])
+    if any(image_fields(layer) != shape for layer in layers):
+        shape = {"height": 0, "width": 0, "depth": 1}
+    size = sum(layer.size for layer in layers)
+    return define_layer(name, "concat", size, layers, **options, **shape)
 
 
-def _image_shape(layer: LayerOutput) -> dict[str, Any]:
-    return {"height": layer.height, "width": layer.width, "depth": layer.depth}
+def _concat_projections(
+    name: str, items: Sequence[object], bias: ParamAttr | None, options: dict[str, Any]
+) -> LayerOutput:
+    expected = "a projection, as the others are"
+    parts = [checks.instance(item, Projection, "each input", expected) for item in items]
+    sizes = [part.size or part.fallback_size for part in parts]
+    if not all(sizes):
+        raise ConfigError(f"{parts[sizes.index(0)]!r} needs a size to be concatenated")
+    inputs = [part.as_input(weight_name(name, i), sizes[i]) for i, part in enumerate(parts)]
+    fields = fields_of_terms(parts, sum(sizes), bias)
+    return define_layer(name, "concat2", sum(sizes), inputs, **options, **fields)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from paddle.config import checks
 from paddle.config.errors import ConfigError, warn
 
 from ..attrs import ExtraAttr
 from ..evaluators import classification_error_evaluator
-from ..layer_output import LayerOutput, LayerType, one_column, one_layer
+from ..layer_output import LayerOutput, LayerType, from_data, of_size, one_column, one_layer
 from .definition import define_layer, name_or_default
 
 _Evaluator = Callable[..., None]
@@ -29,7 +30,21 @@ def square_error_cost(
     return _cost(name, "square_error", _labelled(input, label, weight), coeff, layer_attr)
 
 
-regression_cost = mse_cost = square_error_cost
+regression_cost = square_error_cost
+
+
+@checks.helper
+def mse_cost(
+    input: LayerOutput,
+    label: LayerOutput,
+    weight: LayerOutput | None = None,
+    name: str | None = None,
+    coeff: float = 1.0,
+    layer_attr: ExtraAttr | None = None,
+) -> LayerOutput:
+    """`square_error_cost`, under its v0.10 name."""
+    name = name_or_default(name, "mse_cost")
+    return square_error_cost(input, label, weight, name, coeff, layer_attr)
 
 
 @checks.helper
@@ -58,11 +73,10 @@ def classification_cost(
     *,
     top_k: int | None = None,
 ) -> LayerOutput:
-    """`cross_entropy` of a softmax, with evaluators. `top_k` goes to the classification error."""
+    """-ln input[label] of a softmax, with evaluators. `top_k` goes to the classification error."""
     if _activation(input) != "softmax":
         raise ConfigError(f"classification_cost needs {input!r} to have act=SoftmaxActivation()")
-    if one_layer(label, "label").layer_type != LayerType.DATA:
-        raise ConfigError(f"label must be a data layer, and {label!r} is not")
+    from_data(label, "label")
     evaluators = checks.listed(evaluator)
     if top_k is not None and classification_error_evaluator not in evaluators:
         raise ConfigError("top_k needs classification_error_evaluator among the evaluators")
@@ -98,6 +112,127 @@ def sum_cost(
     return _cost(name_or_default(name, "sum_cost"), "sum_cost", [one_layer(input)], 1.0, layer_attr)
 
 
+@checks.helper
+def cross_entropy_with_selfnorm(
+    input: LayerOutput,
+    label: LayerOutput,
+    name: str | None = None,
+    coeff: float = 1.0,
+    softmax_selfnorm_alpha: float = 0.1,
+    layer_attr: ExtraAttr | None = None,
+) -> LayerOutput:
+    """-ln input[label] + ln Z + alpha (ln Z)^2, where Z is the sum of the input's columns."""
+    return _cost(
+        name_or_default(name, "cross_entropy_with_selfnorm"),
+        "multi_class_cross_entropy_with_selfnorm",
+        _labelled(input, label),
+        coeff,
+        layer_attr,
+        size=None,
+        softmax_selfnorm_alpha=softmax_selfnorm_alpha,
+    )
+
+
+@checks.helper
+def huber_regression_cost(
+    input: LayerOutput,
+    label: LayerOutput,
+    name: str | None = None,
+    delta: float = 1.0,
+    coeff: float = 1.0,
+    layer_attr: ExtraAttr | None = None,
+) -> LayerOutput:
+    """The sum, over e = |input - label|, of e^2 / 2 up to `delta` and delta (e - delta / 2) beyond."""
+    name, delta = name_or_default(name, "huber_regression_cost"), checks.real(delta, "delta", 0)
+    return _cost(name, "huber_regression", _labelled(input, label), coeff, layer_attr, delta=delta)
+
+
+@checks.helper
+def smooth_l1_cost(
+    input: LayerOutput,
+    label: LayerOutput,
+    name: str | None = None,
+    coeff: float = 1.0,
+    layer_attr: ExtraAttr | None = None,
+) -> LayerOutput:
+    """The sum, over e = |input - label|, of e^2 / 2 up to 1 and e - 1/2 beyond."""
+    inputs = [one_layer(input), of_size(label, "label", input.size)]
+    return _cost(name_or_default(name, "smooth_l1_cost"), "smooth_l1", inputs, coeff, layer_attr)
+
+
+@checks.helper
+def huber_classification_cost(
+    input: LayerOutput,
+    label: LayerOutput,
+    name: str | None = None,
+    coeff: float = 1.0,
+    layer_attr: ExtraAttr | None = None,
+) -> LayerOutput:
+    """-4m below m = -1, (1 - m)^2 up to 1, then 0; m = input * (2 label - 1). label: id 0 or 1."""
+    name = name_or_default(name, "huber_classification_cost")
+    inputs = _labelled(one_column(input, "input"), label)
+    return _cost(name, "huber_classification", inputs, coeff, layer_attr)
+
+
+@checks.helper
+def huber_cost(
+    input: LayerOutput,
+    label: LayerOutput,
+    name: str | None = None,
+    coeff: float = 1.0,
+    layer_attr: ExtraAttr | None = None,
+) -> LayerOutput:
+    """`huber_classification_cost`, under its name in v0.9 and v0.10."""
+    name = name_or_default(name, "huber_cost")
+    return huber_classification_cost(input, label, name, coeff, layer_attr)
+
+
+@checks.helper
+def rank_cost(
+    left: LayerOutput,
+    right: LayerOutput,
+    label: LayerOutput,
+    weight: LayerOutput | None = None,
+    name: str | None = None,
+    coeff: float = 1.0,
+    layer_attr: ExtraAttr | None = None,
+) -> LayerOutput:
+    """ln(1 + exp o) - label * o, with o = left - right. Each is one column; label is in [0, 1]."""
+    inputs = [
+        one_column(left, "left"),
+        *_labelled(one_column(right, "right"), one_column(label, "label"), weight),
+    ]
+    return _cost(name_or_default(name, "rank_cost"), "rank-cost", inputs, coeff, layer_attr)
+
+
+@checks.helper
+def lambda_cost(
+    input: LayerOutput,
+    score: LayerOutput,
+    name: str | None = None,
+    NDCG_num: int = 5,
+    max_sort_size: int = -1,
+    layer_attr: ExtraAttr | None = None,
+) -> LayerOutput:
+    """NDCG@`NDCG_num` of each list, in every row of it, trained by LambdaRank: more is better.
+
+    `input` (the model's scores) and `score` (the true relevances) are sequences of one column. Pairs
+    are formed with the `max_sort_size` most relevant items, or with all.
+    """
+    depth = checks.size(NDCG_num, "NDCG_num")
+    if max_sort_size != -1:
+        checks.whole(max_sort_size, "max_sort_size, unless it is -1,", least=depth)
+    return _cost(
+        name_or_default(name, "lambda_cost"),
+        "lambda_cost",
+        [one_column(input, "input"), one_column(score, "score")],
+        None,
+        layer_attr,
+        NDCG_num=depth,
+        max_sort_size=max_sort_size,
+    )
+
+
 def _activation(input: LayerOutput) -> str:
     activation = one_layer(input).activation
     return activation.name if activation else ""
@@ -111,8 +246,14 @@ def _labelled(
 
 
 def _cost(
-    name: str, type: str, inputs: Sequence[LayerOutput], coeff: float, layer_attr: ExtraAttr | None
+    name: str,
+    type: str,
+    inputs: Sequence[LayerOutput],
+    coeff: float | None,
+    layer_attr: ExtraAttr | None,
+    size: int | None = 1,
+    **fields: Any,
 ) -> LayerOutput:
-    cost = define_layer(name, type, 1, inputs, layer_attr=layer_attr, coeff=coeff)
+    cost = define_layer(name, type, size, inputs, layer_attr=layer_attr, coeff=coeff, **fields)
     cost.layer_type = LayerType.COST
     return cost

@@ -2,35 +2,43 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import Union
+from typing import Any, Union
 
 from paddle.config import builder, checks
-from paddle.config.errors import ConfigError
+from paddle.config.errors import ConfigError, warn
 from paddle.config.message import Message
 
-from ..activations import BaseActivation
+from ..activations import BaseActivation, LinearActivation
 from ..attrs import ExtraAttr, ParamAttr
-from ..layer_output import LayerOutput
+from ..layer_output import LayerOutput, one_layer
 
 BiasAttr = Union[ParamAttr, bool, None]
 
+DROPOUT = ("drop_rate",)
 DROPOUT_AND_CLIPPING = ("drop_rate", "error_clipping_threshold")
 
 
 class Weighted:
-    """An input with more to it than its layer: a weight of shape `dims`, or further fields."""
+    """An input with more to it than its layer: a weight of shape `dims`, or further fields.
+
+    `stored` are ParameterConfig fields that the layer dictates, such as the `size` of a weight that
+    is stored without `dims`.
+    """
 
     def __init__(
         self,
         layer: LayerOutput,
         dims: Sequence[int] = (),
         attr: ParamAttr | None = None,
+        stored: dict[str, object] | None = None,
         **fields: object,
     ) -> None:
         self.layer = layer
         self.dims = dims
         self.attr = ParamAttr() if attr is None else attr
+        self.stored = stored or {}
         self.fields = fields
         checks.instance(self.attr, ParamAttr, "param_attr", "a ParamAttr")
 
@@ -54,6 +62,26 @@ def optional_parameter(
     return checks.instance(attr, ParamAttr, name, "True, False or a ParamAttr")
 
 
+def explicit_bias(attr: BiasAttr) -> ParamAttr | None:
+    """For the layers whose saved models have no bias unless a ParamAttr asked for one."""
+    if attr is True:
+        warn("bias_attr=True gives this layer no bias; pass a ParamAttr to get one")
+        return None
+    return optional_parameter(attr, by_default=False)
+
+
+def activation(
+    act: BaseActivation | None, default: type[BaseActivation], name: str = "act"
+) -> BaseActivation:
+    given = default() if act is None else act  # type: ignore[call-arg]
+    return checks.instance(given, BaseActivation, name, "an activation such as ReluActivation()")
+
+
+def image_fields(layer: LayerOutput) -> dict[str, Any]:
+    """The LayerConfig fields that pass a layer's shape on."""
+    return {"height": layer.height, "width": layer.width, "depth": layer.depth}
+
+
 def attr_for_each(
     inputs: Sequence[LayerOutput], attr: ParamAttr | Sequence[ParamAttr] | None
 ) -> list[ParamAttr | None]:
@@ -69,26 +97,33 @@ def attr_for_each(
 def define_layer(
     name: str,
     type: str,
-    size: int,
+    size: int | None,
     inputs: Sequence[LayerOutput | Weighted],
     *,
     act: BaseActivation | None = None,
     bias: ParamAttr | None = None,
+    bias_dims: Sequence[int] = (),
+    channels: int | None = None,
     layer_attr: ExtraAttr | None = None,
     extras: Sequence[str] = (),
     **fields: object,
 ) -> LayerOutput:
-    """`extras` are the options of `layer_attr` that this layer has; `fields` are LayerConfig's."""
+    """`extras` are the options of `layer_attr` that this layer has; `fields` are LayerConfig's.
+
+    The bias has a value for each column, unless it has `bias_dims`. `channels` becomes the result's
+    `num_filters`. A layer stored without a size counts as one column.
+    """
     job = builder.current()
-    if act is not None:
-        checks.instance(act, BaseActivation, "act", "an activation such as ReluActivation()")
+    active_type = activation(act, LinearActivation).name
+    if active_type == "sequence_softmax" and size != 1:
+        raise ConfigError(f"a layer with a sequence softmax must have size 1, not {size}")
     sources = [item if isinstance(item, Weighted) else Weighted(item) for item in inputs]
     layer = Message(
         "LayerConfig",
         name=name,
         type=type,
         size=size,
-        active_type=act.name if act else "",
+        active_type=active_type,
         device=job.parameter_defaults.get("device"),
         inputs=[
             Message("LayerInputConfig", input_layer_name=source.layer.full_name, **source.fields)
@@ -101,15 +136,31 @@ def define_layer(
     job.add_layer(layer)
 
     for index, source in enumerate(sources):
-        if source.dims:
+        if source.dims or source.stored:
             layer.inputs[index].input_parameter_name = _parameter(
-                layer, weight_name(name, index), source.dims, source.attr
+                layer, weight_name(layer.name, index), source.dims, source.attr, source.stored
             )
     if bias is not None:
-        if bias.fields["sparse_update"] or bias.fields["update_hooks"]:
-            raise ConfigError("a bias cannot have sparse_update or update_hooks")
-        layer.bias_parameter_name = _parameter(layer, f"_{name}.wbias", [1, size], bias)
-    return LayerOutput(name, type, [source.layer for source in sources], act, size=size)
+        layer.bias_parameter_name = define_bias(layer, bias, bias_dims or [1, layer.size])
+    parents = [source.layer for source in sources]
+    return LayerOutput(name, type, parents, act, channels, size=layer.size or 1)
+
+
+def of_equal_size(
+    type: str, input: LayerOutput, name: str | None, layer_attr: ExtraAttr | None, **fields: Any
+) -> LayerOutput:
+    """A layer as wide as its one input, whose helper is called `<type>_layer`."""
+    name, size = name_or_default(name, f"{type}_layer"), one_layer(input).size
+    return define_layer(name, type, size, [input], layer_attr=layer_attr, **fields)
+
+
+def define_bias(layer: Message, attr: ParamAttr, dims: Sequence[int]) -> str:
+    """Returns the parameter's name."""
+    if attr.fields.get("sparse_update") or attr.fields.get("update_hooks"):
+        raise ConfigError("a bias cannot have sparse_update or update_hooks")
+    if attr.name in builder.current().parameters:  # a row may be shared as a column
+        return _parameter(layer, "", (), attr, {"size": math.prod(dims)})
+    return _parameter(layer, f"_{layer.name}.wbias", dims, attr, {})
 
 
 def _apply(attr: ExtraAttr, layer: Message, extras: Sequence[str]) -> None:
@@ -122,8 +173,14 @@ def _apply(attr: ExtraAttr, layer: Message, extras: Sequence[str]) -> None:
         raise ConfigError("a layer with a softmax activation cannot have drop_rate")
 
 
-def _parameter(layer: Message, default_name: str, dims: Sequence[int], attr: ParamAttr) -> str:
+def _parameter(
+    layer: Message,
+    default_name: str,
+    dims: Sequence[int],
+    attr: ParamAttr,
+    stored: dict[str, object],
+) -> str:
     name = attr.name or default_name
     device = layer.device if layer.HasField("device") else None
-    builder.current().add_parameter(name, dims, {**attr.fields, "device": device})
+    builder.current().add_parameter(name, dims, {**attr.fields, **stored, "device": device})
     return name
