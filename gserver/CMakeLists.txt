@@ -9,6 +9,7 @@ add_library(paddle_gserver STATIC
   model_parts.cpp
   network.cpp
   network_parts.cpp
+  predicted_output.cpp
   routines.cpp
   step.cpp)
 target_link_libraries(paddle_gserver

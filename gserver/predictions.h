@@ -6,12 +6,14 @@
 
 namespace gserver {
 
-// One output layer's rows for one batch: `values` (rows * width) or else `ids` (one for each row).
+// One output layer's rows for one batch: rows * width `values`, or else as many `ids`. Sparse rows
+// have `starts`, and for each entry an id, which is its column, and a value unless they are binary.
 struct OutputRows {
   int64_t rows = 0;
   int64_t width = 0;
   std::span<const float> values;
   std::span<const int32_t> ids;
+  std::span<const int32_t> starts = {};
 };
 using PredictionSink = std::function<void(std::span<const OutputRows> outputLayers)>;
 

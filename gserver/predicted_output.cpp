@@ -1,0 +1,59 @@
+#include "gserver/predicted_output.h"
+
+#include <bit>
+
+namespace gserver {
+namespace {
+
+void readIds(const BatchResults& results, Result result, std::vector<int32_t>& ids) {
+  ids.clear();
+  if (result == Result::kNone) return;
+  for (const float bits : results.values(result)) ids.push_back(std::bit_cast<int32_t>(bits));
+}
+
+}  // namespace
+
+PredictedOutput::PredictedOutput(Schema& schema, const Signal& signal) : signal_(&signal) {
+  const Extent rows = signal.rows.extent;
+  if (signal.kind == Signal::Kind::kIds) {
+    ids_ = schema.addResult(rows, signal.idsPerRow);
+  } else if (signal.kind == Signal::Kind::kDense) {
+    values_ = schema.addResult(rows, signal.width);
+    if (signal.liveColumns != Extent::kNone) liveColumns_ = schema.addResult(signal.liveColumns, 0);
+  } else {
+    starts_ = schema.addResult(rows, 1);
+    ids_ = schema.addResult(signal.entries.count, 1);
+    if (signal.entries.weights != Table::kNone) values_ = schema.addResult(signal.entries.count, 1);
+  }
+}
+
+void PredictedOutput::record(Step& step) const {
+  const bool isSparse = starts_ != Result::kNone;
+  if (isSparse) step.keep(starts_, step.table(signal_->entries.starts));
+  if (ids_ != Result::kNone) step.keep(ids_, step.ids(*signal_));
+  if (values_ == Result::kNone) return;
+  step.keep(values_, isSparse ? step.table(signal_->entries.weights) : step.value(*signal_));
+}
+
+OutputRows PredictedOutput::read(const BatchResults& results, Storage& storage) const {
+  readIds(results, ids_, storage.ids);
+  readIds(results, starts_, storage.starts);
+  const auto values = values_ != Result::kNone ? results.values(values_) : std::span<const float>();
+  const int64_t width = signal_->width;
+  if (starts_ != Result::kNone) {
+    storage.starts.push_back(static_cast<int32_t>(storage.ids.size()));
+    return {results.rows(starts_), width, values, storage.ids, storage.starts};
+  }
+  if (ids_ != Result::kNone) return {results.rows(ids_), signal_->idsPerRow, {}, storage.ids};
+  const int64_t rows = results.rows(values_);
+  if (liveColumns_ == Result::kNone) return {rows, width, values, {}};
+  const int64_t live = results.rows(liveColumns_);
+  storage.values.clear();
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto part = values.subspan(row * width, live);
+    storage.values.insert(storage.values.end(), part.begin(), part.end());
+  }
+  return {rows, live, storage.values, {}};
+}
+
+}  // namespace gserver
