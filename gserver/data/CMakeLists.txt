@@ -1,3 +1,5 @@
+find_package(ZLIB REQUIRED)
+
 add_library(paddle_data STATIC
   column.cpp
   gather.cpp
@@ -11,4 +13,6 @@ add_library(paddle_data STATIC
   slot_checker.cpp)
 target_link_libraries(paddle_data
   PUBLIC paddle_math paddle_proto
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::glog)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::glog PkgConfig::highway PkgConfig::xxhash
+          ZLIB::ZLIB)
+add_subdirectory(../features ${CMAKE_CURRENT_BINARY_DIR}/features)

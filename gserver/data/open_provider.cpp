@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -14,7 +15,9 @@ namespace {
 
 using nlohmann::json;
 
-enum Role { kTrain, kTest };
+enum Role { kTrain, kTest, kValidation };
+constexpr std::array kFields{"data_config", "test_data_config", "validation_data_config"};
+constexpr std::array kTitles{"training data", "test data", "validation data"};
 
 // JSON carries only text, and paths and pickles are bytes.
 std::string hexOf(const std::string& bytes) {
@@ -68,8 +71,9 @@ class Opener {
       : inputs_(model.input_layer_names().begin(), model.input_layer_names().end()),
         options_(options) {}
 
-  std::unique_ptr<DataProvider> open(const paddle::DataConfig& data, Role role) {
-    const char* field = role == kTrain ? "data_config" : "test_data_config";
+  std::unique_ptr<DataProvider> open(const paddle::DataConfig& data, Role role,
+                                     PythonSource::Share share = {}) {
+    const char* field = kFields[role];
     PoolOptions pool;
     for (const double constant : data.constant_slots()) {
       pool.constantSlots.push_back(static_cast<float>(constant));
@@ -82,10 +86,9 @@ class Opener {
                         field, inputs_.size(), pool.constantSlots.size());
     }
     const std::vector names(inputs_.begin(), inputs_.end() - std::ssize(pool.constantSlots));
-    std::string title = role == kTrain ? "training data" : "test data";
-    const json source = askToOpen(data, role, field, names, title);
+    const json source = askToOpen(data, role, role == kTrain || share.givesHeldOut, names);
 
-    pool.shuffle = source["shuffle"] && !options_.testOnly;
+    pool.shuffle = source["shuffle"] && !options_.testOnly && !share.givesHeldOut;
     pool.cache = source["cache"];
     pool.canOverBatchSize = source["can_over_batch_size"];
     pool.poolSize = source["pool_size"];
@@ -93,24 +96,26 @@ class Opener {
     SampleLayout layout = readLayout(source, names);
     PythonSource::Description description{
         .number = role,
-        .title = std::move(title),
+        .title = kTitles[role],
         .entries = source["entries"],
         .slots = layout.slots,
         .refusesRepeats = source["check"],
-        .dropsBadSamples = source["check"] && source["check_fail_continue"]};
+        .dropsBadSamples = source["check"] && source["check_fail_continue"],
+        .share = share};
     return std::make_unique<PooledProvider>(
         std::make_unique<PythonSource>(channel_, std::move(description)), std::move(layout),
         std::move(pool));
   }
 
  private:
-  json askToOpen(const paddle::DataConfig& data, Role role, const char* field,
-                 const std::vector<std::string>& slotNames, const std::string& title) {
+  json askToOpen(const paddle::DataConfig& data, Role role, bool isTrain,
+                 const std::vector<std::string>& slotNames) {
+    const char* field = kFields[role];
     json request = chooseGenerator(data, field);
     if (data.files().empty()) throw math::Error("{}: `files` must name a list file", field);
     request["files"] = hexOf(data.files());
     request["args"] = hexOf(data.load_data_args());
-    request["is_train"] = data.has_for_test() ? !data.for_test() : role == kTrain;
+    request["is_train"] = data.has_for_test() ? !data.for_test() : isTrain;
     request["input_order"] = inputs_;
     request["slot_names"] = slotNames;
 
@@ -119,7 +124,7 @@ class Opener {
                   ",\"config\":" + request.dump(-1, ' ', false, json::error_handler_t::replace));
     const Reply reply = channel_->take(role);
     if (reply.header.outcome == Reply::Outcome::kFailure) {
-      throw math::Error("{}", entitle(title, reply.text));
+      throw math::Error("{}", entitle(kTitles[role], reply.text));
     }
     return json::parse(reply.text);
   }
@@ -131,11 +136,25 @@ class Opener {
 
 }  // namespace
 
+double heldOutFraction(const paddle::TrainerConfig& config) {
+  const double fraction = config.has_selection() ? config.selection().validation_fraction() : 0;
+  if (fraction == 0 || (fraction >= 1e-9 && fraction < 1)) return fraction;
+  throw math::Error("validation_fraction must be from 0 to below 1, not {}", fraction);
+}
+
 Providers openProviders(const paddle::TrainerConfig& config, const ProviderOptions& options) {
   Opener opener(config.model_config(), options);
   Providers providers;
   if (config.has_data_config() && !options.testOnly) {
-    providers.train = opener.open(config.data_config(), kTrain);
+    const bool isNamed = config.has_validation_data_config();
+    PythonSource::Share share{isNamed ? 0 : heldOutFraction(config), options.seed};
+    providers.train = opener.open(config.data_config(), kTrain, share);
+    share.givesHeldOut = true;
+    if (isNamed) {
+      providers.validation = opener.open(config.validation_data_config(), kValidation);
+    } else if (share.heldOutFraction > 0) {
+      providers.validation = opener.open(config.data_config(), kValidation, share);
+    }
   }
   if (config.has_test_data_config()) providers.test = opener.open(config.test_data_config(), kTest);
   return providers;

@@ -22,6 +22,10 @@ struct ProviderOptions {
   uint64_t seed = 0;      // chooses the held-out samples
 };
 
+// The share of the training data that the config's `selection` holds out, unless it names
+// validation data. Throws an Error if it is out of range.
+double heldOutFraction(const paddle::TrainerConfig& config);
+
 // Starts the config's data sources. `model_config.input_layer_names` must be filled in.
 Providers openProviders(const paddle::TrainerConfig& config, const ProviderOptions& options);
 

@@ -15,7 +15,11 @@ class Pages {
   Pages() = default;
   Pages(Pages&& other) noexcept
       : start_(std::exchange(other.start_, nullptr)), bytes_(std::exchange(other.bytes_, 0)) {}
-  Pages& operator=(Pages&&) = delete;
+  Pages& operator=(Pages&& other) noexcept {
+    std::swap(start_, other.start_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
   ~Pages();
 
   void* start() const { return start_; }
@@ -39,7 +43,7 @@ class PagedArray {
   T* data() const { return static_cast<T*>(pages_.start()); }
   T& operator[](size_t i) const { return data()[i]; }
 
-  // New elements are not initialised.
+  // New elements are zero only where the array never reached before.
   void resize(size_t size) {
     pages_.reserve(size * sizeof(T));
     size_ = size;

@@ -17,6 +17,12 @@ size_t randomBelow(uint64_t& state, size_t end) {
 
 }  // namespace
 
+void requireBatchSize(int64_t batchSize) {
+  if (batchSize < 1 || batchSize > kMostInBatch) {
+    throw math::Error("batch_size must be from 1 to {}, not {}", kMostInBatch, batchSize);
+  }
+}
+
 PooledProvider::PooledProvider(std::unique_ptr<SampleSource> source, SampleLayout layout,
                                PoolOptions options)
     : source_(std::move(source)), options_(std::move(options)), table_(std::move(layout)) {
@@ -32,9 +38,7 @@ void PooledProvider::limitIds(std::vector<IdLimit> limits) {
 }
 
 void PooledProvider::startPass(int64_t batchSize, uint64_t shuffleSeed) {
-  if (batchSize < 1 || batchSize > kMostInBatch) {
-    throw math::Error("batch_size must be from 1 to {}, not {}", kMostInBatch, batchSize);
-  }
+  requireBatchSize(batchSize);
   batchSize_ = batchSize;
   randomState_ = randomBits(shuffleSeed, 0);
   next_ = admitted_ = 0;

@@ -38,11 +38,11 @@ struct Reply {
   std::string text;
 };
 
-// The child process that runs both sources' providers. Requests are answered in order, and may be
-// sent early, so that the child works while we train.
+// The child process that runs all the sources' providers. Requests are answered in order, and may
+// be sent early, so that the child works while we train.
 class ProviderChannel {
  public:
-  static constexpr int kSources = 2;
+  static constexpr int kSources = 3;
 
   explicit ProviderChannel(const std::string& pythonBin) : process_(pythonBin, "paddle.provider") {}
 
@@ -52,7 +52,7 @@ class ProviderChannel {
 
   // The replies that `source` has asked for and not yet taken.
   size_t owed(int source) const;
-  // The oldest of them. Any that the other source asked for earlier are kept for it.
+  // The oldest of them. Any that other sources asked for earlier are kept for it.
   Reply take(int source);
 
  private:

@@ -3,7 +3,9 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "gserver/random.h"
 #include "math/error.h"
 
 namespace gserver {
@@ -28,6 +30,17 @@ Reply::Place placeOf(const Reply& reply, int64_t position) {
 
 std::string entitle(std::string_view title, std::string_view text) {
   return fmt::format("{}:{}{}", title, text.starts_with('\n') ? "" : " ", text);
+}
+
+// Each run of samples has its share held out, so that even a small file gives some.
+bool PythonSource::Share::has(Reply::Place place) const {
+  const double run = 1 / heldOutFraction;
+  const auto number = static_cast<double>(place.sample - 1);
+  const double runNumber = std::floor(number * heldOutFraction);
+  const auto first = static_cast<int64_t>(std::ceil(runNumber * run));
+  const auto length = std::max<int64_t>(1, std::llround(std::ceil((runNumber + 1) * run)) - first);
+  const uint64_t bits = randomBits(randomBits(seed, place.entry), static_cast<uint64_t>(runNumber));
+  return (first + static_cast<int64_t>(bits % length) == place.sample - 1) == givesHeldOut;
 }
 
 PythonSource::PythonSource(std::shared_ptr<ProviderChannel> channel, Description description)
@@ -95,10 +108,13 @@ void PythonSource::askAhead(ReadAhead ahead) {
 
 void PythonSource::checkSamples(const Reply& reply, SampleTable& table, size_t first) {
   const auto isGood = [&](size_t sample) {
+    const auto place = [&] { return placeOf(reply, static_cast<int64_t>(sample - first)); };
+    const Share& share = description_.share;
+    if (share.heldOutFraction > 0 && !share.has(place())) return false;
     for (int slot = 0; slot < std::ssize(checkers_); ++slot) {
       SlotChecker& checker = checkers_[slot];
       if (const auto fault = checker.findFault(table.run(checker.slot(), sample))) {
-        reject(placeOf(reply, static_cast<int64_t>(sample - first)), slot, *fault);
+        reject(place(), slot, *fault);
         return false;
       }
     }

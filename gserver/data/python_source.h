@@ -13,6 +13,14 @@ namespace gserver {
 // The samples of a Python provider that has been opened on the channel.
 class PythonSource final : public SampleSource {
  public:
+  // Which samples it gives. One is held out by a seeded hash of its entry and number.
+  struct Share {
+    double heldOutFraction = 0;
+    uint64_t seed = 0;
+    bool givesHeldOut = false;
+
+    bool has(Reply::Place place) const;
+  };
   struct Description {
     int number = 0;     // on the channel
     std::string title;  // begins its messages
@@ -20,6 +28,7 @@ class PythonSource final : public SampleSource {
     std::vector<StoredSlot> slots;
     bool refusesRepeats = false;
     bool dropsBadSamples = false;
+    Share share;
   };
 
   PythonSource(std::shared_ptr<ProviderChannel> channel, Description description);

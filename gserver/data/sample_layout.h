@@ -16,13 +16,15 @@ struct StoredSlot {
   std::string name;
   SlotType type;
   int column = 0;
-  int64_t offset = 0;  // within the column's run, which slots of fixed width may share
+  int64_t offset = 0;   // within the column's run, which slots of fixed width may share
+  int64_t idCount = 1;  // in a step of an index slot
 
   bool hasFixedWidth() const { return type.level == SequenceLevel::kPlain && !type.isSparse(); }
 
   // The words of a sparse entry, or of any other step.
   int64_t unit() const {
     if (type.kind == SlotKind::kDense) return type.dim;
+    if (type.kind == SlotKind::kIndex) return idCount;
     return type.kind == SlotKind::kSparseFloat ? 2 : 1;
   }
 

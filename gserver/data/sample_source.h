@@ -29,4 +29,7 @@ class SampleSource {
   virtual bool read(SampleTable& table, ReadAhead ahead) = 0;
 };
 
+// Throws an Error unless a batch can have this size.
+void requireBatchSize(int64_t batchSize);
+
 }  // namespace gserver

@@ -48,6 +48,7 @@ class Feature(LayerOutput):
     field_count: int  # of fields_feature and measurements_feature; else 1
     is_ids: bool  # it suits embedding_layer; other features suit fc_layer
     mean: float  # of a binary or real label
+    std: float
     vocabulary: str
 
 
@@ -80,6 +81,7 @@ def define_table_data(
     pool_megabytes: float | None = None,
     shuffle: bool | None = None,
     cache: bool | None = None,
+    cache_megabytes: float | None = None,
 ) -> TableFacts:
     """Feeds the network from files. Call it before declaring side tables and features.
 
@@ -108,6 +110,7 @@ def define_table_data(
         pool_megabytes=pool_megabytes,
         shuffle=shuffle,
         cache=cache,
+        cache_megabytes=cache_megabytes,
     )
     facts = _facts()
     return TableFacts(bool(facts), int(facts[""][0]) if facts else 1)
@@ -408,7 +411,7 @@ def _unused(name: str, taken: Sequence[str]) -> str:
 
 
 def _facts() -> dict[str, list[str]]:
-    """By feature: its size, field count, whether it is ids, and mean. Under "": the row count."""
+    """By feature: its size, field count, whether it is ids, mean and std. Under "": the rows."""
     text = builder.current().arguments.text(_FACTS_KEY) or ""
     entries = (entry.split(":") for entry in text.split(";") if entry)
     return {os.fsdecode(bytes.fromhex(name)): facts for name, *facts in entries}
@@ -440,12 +443,13 @@ def _declare(
             f'feature "{name}" was not declared when the data was read; a config must declare the '
             "same features whatever their sizes"
         )
-    size, field_count, ids, mean = facts.get(name, (placeholder, 2, is_ids, 0.5))
+    size, field_count, ids, mean, std = facts.get(name, (placeholder, 2, is_ids, 0.5, 1))
     feature = data_layer(name, int(size))
     feature.__class__ = Feature
     assert isinstance(feature, Feature)
     feature.field_count = int(field_count) if facts or type in ("fields", "measurements") else 1
     feature.is_ids = bool(int(ids))
     feature.mean = float(mean)
+    feature.std = float(std)
     feature.vocabulary = config.vocabulary or name
     return feature

@@ -1,0 +1,87 @@
+#include "gserver/features/files/block.h"
+
+#include "gserver/features/files/bytes.h"
+
+namespace gserver {
+
+Block::Block(std::string_view bytes) {
+  ByteReader read(bytes);
+  lines = read.array<uint32_t>();
+  read.each(columns, [&](BlockColumn& column) {
+    column.distinct.cells = read.array<Cell>();
+    column.codes = read.array<uint16_t>();
+  });
+  entries = {read.array<uint32_t>(), read.array<Cell>(), read.array<float>(),
+             read.array<uint16_t>()};
+  text = read.array<char>().data();
+  for (BlockColumn& column : columns) column.distinct.text = text;
+}
+
+void BlockWriter::begin(std::span<const uint32_t> lines, size_t columns) {
+  bytes_.clear();
+  text_.clear();
+  ByteWriter write(bytes_);
+  write.array(lines);
+  write(uint64_t{columns});
+}
+
+// Fills `codes_`, and `distinct_` from 1 on. Whether a cell is new is too hard to predict, so there
+// is no branch on it: an empty place holds 0, whose fingerprint is made to match.
+size_t BlockWriter::findDistinct(Cells column) {
+  const int bits = static_cast<int>(std::bit_width(column.size())) + 2;
+  places_.assign(size_t{1} << bits, 0);
+  fingerprints_.resize(column.size() + 1);
+  distinct_.resize(column.size() + 1);
+  codes_.resize(column.size());
+  uint16_t* places = places_.data();
+  uint64_t* fingerprints = fingerprints_.data();
+  Cell* distinct = distinct_.data();
+  uint16_t* code = codes_.data();
+  const size_t mask = places_.size() - 1;
+  uint32_t count = 0;
+  for (const Cell& cell : column.cells) {
+    const uint64_t fingerprint = fingerprints[0] = fingerprintOf(cell, column.text);
+    size_t place = scatter(fingerprint) >> (64 - bits);
+    const auto differs = [&](uint32_t known) {
+      return fingerprints[known] != fingerprint ||
+             (fingerprint != cell && known != 0 &&
+              textOf(distinct[known], column.text) != textOf(cell, column.text));
+    };
+    while (differs(places[place])) place = (place + 1) & mask;
+    const uint32_t known = places[place];
+    fingerprints[count + 1] = fingerprint;
+    distinct[count + 1] = cell;
+    const uint32_t isNew = known == 0;
+    count += isNew;
+    const uint32_t number = known | (count & -isNew);
+    places[place] = number;
+    *code++ = number - 1;
+  }
+  return count;
+}
+
+void BlockWriter::addColumn(Cells column) {
+  const size_t count = findDistinct(column);
+  const std::span<Cell> distinct(distinct_.data() + 1, count);
+  for (Cell& cell : distinct) {
+    const std::string_view text = textOf(cell, column.text);
+    if (isLong(cell) || (cell != 0 && (isBlank(text.front()) || isBlank(text.back())))) {
+      cell = CellList::store(trimmed(text), text_);
+    }
+  }
+  ByteWriter write(bytes_);
+  write.array<Cell>(distinct);
+  write(codes_);
+}
+
+std::string_view BlockWriter::finish(const EntryLists<OwnedList>& entries, const char* text) {
+  distinct_ = entries.indices;
+  for (Cell& cell : distinct_) {
+    if (isLong(cell)) cell = CellList::store(textOf(cell, text), text_);
+  }
+  ByteWriter write(bytes_);
+  write(entries.starts, distinct_, entries.values, entries.fields, text_);
+  return bytes_;
+}
+
+}  // namespace gserver
