@@ -10,6 +10,9 @@ using Outputs = std::span<const gserver::OutputRows>;
 
 void writeHeader(const std::vector<std::string>& names, Outputs outputs, CsvWriter& csv) {
   for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].starts.empty()) {
+      throw math::Error("layer \"{}\" gives sparse rows, which have no place in CSV", names[i]);
+    }
     for (int64_t column = 0; column < outputs[i].width; ++column) {
       csv.text(outputs[i].width == 1 ? names[i] : fmt::format("{}_{}", names[i], column));
     }
@@ -20,12 +23,8 @@ void writeHeader(const std::vector<std::string>& names, Outputs outputs, CsvWrit
 void writeRows(Outputs outputs, CsvWriter& csv) {
   for (int64_t row = 0; row < outputs.front().rows; ++row) {
     for (const gserver::OutputRows& output : outputs) {
-      if (!output.ids.empty()) {
-        csv.number(int64_t{output.ids[row]});
-        continue;
-      }
-      for (const float value : output.values.subspan(row * output.width, output.width)) {
-        csv.number(value);
+      for (int64_t i = row * output.width; i < (row + 1) * output.width; ++i) {
+        output.ids.empty() ? csv.number(output.values[i]) : csv.number(int64_t{output.ids[i]});
       }
     }
     csv.endRow();
