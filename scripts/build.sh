@@ -8,7 +8,7 @@ source scripts/install.sh
 packages=(
   build-essential cmake ninja-build pkg-config ccache python3
   libopenblas-dev libhwy-dev libprotobuf-dev protobuf-compiler libgoogle-glog-dev libgflags-dev
-  libxxhash-dev nlohmann-json3-dev libfmt-dev libclblast-dev ocl-icd-opencl-dev opencl-headers
+  libxxhash-dev nlohmann-json3-dev libfmt-dev zlib1g-dev libclblast-dev ocl-icd-opencl-dev opencl-headers
 )
 options=(-DPADDLE_BUILD_TESTS=OFF)
 if [[ ${1:-} == --tests ]]; then
