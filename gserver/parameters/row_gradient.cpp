@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "gserver/engine/row_groups.h"
 
@@ -63,14 +64,20 @@ void RowUse::plan(BatchPlan& plan) const {
   for (int32_t& id : runIds) id = groupIds[id];
 }
 
-void RowUse::backward(Step& step, const View& dy) {
+void RowUse::backward(Step& step, const View& dy, const View& computedWeights) {
+  math::SparseView byId = step.sparse(byId_);
+  if (computedWeights) {
+    const View numbers = std::exchange(byId.values, step.scratch(byId_.count, 1));
+    step.map(kernels::gatherRows, assign(byId.values), computedWeights, numbers, {});
+  }
   const bool isLookUp = entries_.starts == Table::kNone;
   const bool goesToLibrary = !isLookUp && step.prefersSparseLibrary();
   if (stages_ == Extent::kNone || (step.shape(stages_, 1).rows == 1 && !goesToLibrary)) {
-    recorded_ = {step.table(groupIds_), step.sparse(byId_), dy};
+    recorded_ = {step.table(groupIds_), byId, dy};
     return;
   }
-  const auto [ids, runs, runSums] = backwardByRuns(step, dy.columns);
+  auto [ids, runs, runSums] = backwardByRuns(step, dy.columns);
+  runs.values = byId.values;
   if (isLookUp) {
     step.map(kernels::sumEntries, assign(runSums), dy, runs.starts, runs.indices, runs.values);
   } else {

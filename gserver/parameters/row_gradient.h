@@ -24,7 +24,9 @@ class RowUse {
   RowUse(Schema& schema, const Parameter& table, const HostEntries& entries, bool cutsLongGroups);
 
   // Call in `backward`, with the gradient of y.
-  void backward(Step& step, const View& dy);
+  // Where the device works out the entries' weights, pass them as one column; the host's weights
+  // must then hold each entry's number, as an integer.
+  void backward(Step& step, const View& dy, const View& computedWeights = {});
 
   // For a use that is not linear in the table. Sparse row r of `entries` is some of the entries
   // of table row ids[r], each naming its row of the batch; their gradient belongs in gradients[r].

@@ -118,6 +118,14 @@ void resolveDecay(UpdateRule& rule, const Method& method, const paddle::ModelCon
   }
 }
 
+// Whether a row with no gradient stays as it is, so that skipping it changes no result.
+bool leavesUntouchedRows(const paddle::OptimizationConfig& settings,
+                         const paddle::ParameterConfig& config) {
+  const std::string_view method = methodOf(settings, config).name;
+  return (method == "momentum" || method == "adagrad") && config.momentum() == 0 &&
+         config.decay_rate() == 0 && config.decay_rate_l1() == 0 && settings.average_window() == 0;
+}
+
 }  // namespace
 
 const char* stateName(State state) {
@@ -152,7 +160,8 @@ UpdateRule resolveUpdateRule(const paddle::OptimizationConfig& settings,
                              const paddle::ModelConfig& model,
                              const paddle::ParameterConfig& config, const Parameter& parameter) {
   UpdateRule rule;
-  rule.touchedRowsOnly = config.sparse_update() && parameter.isUsedByRows && !parameter.isUsedWhole;
+  rule.touchedRowsOnly = parameter.isUsedByRows && !parameter.isUsedWhole &&
+                         (config.sparse_update() || leavesUntouchedRows(settings, config));
   resolveStep(rule, settings, config);
   resolveDecay(rule, methodOf(settings, config), model, config);
   for (const auto& hook : config.update_hooks()) {
