@@ -1,0 +1,65 @@
+"""Scoring a user and an item by the dot product of their vectors."""
+
+from __future__ import annotations
+
+from paddle.trainer_config_helpers.attrs import ParamAttr
+from paddle.trainer_config_helpers.evaluators import mae_evaluator, rmse_evaluator
+from paddle.trainer_config_helpers.layer_output import LayerOutput
+from paddle.trainer_config_helpers.layers import (
+    addto_layer,
+    concat_layer,
+    dot_prod_layer,
+    embedding_layer,
+    slope_intercept_layer,
+    square_error_cost,
+)
+from paddle.trainer_config_helpers.recommender import in_batch_softmax_cost
+from paddle.trainer_config_helpers.tables import (
+    category_feature,
+    item_log_share_feature,
+    label_feature,
+)
+from paddle.trainer_config_helpers.use import serve
+
+from . import arguments
+from .job import Job
+
+_DEPTH = 20
+
+
+class PairJob(Job):
+    """With a label it predicts ratings, and with none it ranks from the pairs alone."""
+
+    def __init__(self) -> None:
+        user, item = arguments.required("user", "COLUMN"), arguments.required("item", "COLUMN")
+        super().__init__(user=user, item=item)
+        label = arguments.text("label")
+        self.label = None if label is None else label_feature(label, "real")
+        self.has_ratings = self.label is not None
+        self.user = category_feature(user)
+        # The softmax tells items apart by their ids.
+        self.item = category_feature(item, unknown_rate=None if self.has_ratings else 0.0)
+
+    def finish(self, user_vector: LayerOutput, item_vector: LayerOutput) -> None:
+        """Adds biases, and trains, judges and serves the dot product."""
+        item_bias = embedding_layer(self.item, 1, "item_bias", self.table(std=0.0, l2=0.2))
+        one = slope_intercept_layer(dot_prod_layer(user_vector, user_vector), slope=0, intercept=1)
+        users = concat_layer([user_vector, one], name="user_vector")
+        items = concat_layer([item_vector, item_bias], name="item_vector")
+        if self.label is None:
+            serve(dot_prod_layer(users, items, name="score"), users, items, _DEPTH)
+            share = item_log_share_feature()
+            cost = in_batch_softmax_cost(users, items, self.item, share, self.weight)
+            return self._finish(cost, f"ndcg@{_DEPTH}")
+
+        user_bias = embedding_layer(self.user, 1, "user_bias", self.table(std=0.0, l2=0.2))
+        terms = [dot_prod_layer(user_vector, item_vector), user_bias, item_bias]
+        score = addto_layer(terms, bias_attr=ParamAttr(initial_std=0.0, learning_rate=0.2))
+        # The network works in standard deviations, so that one setting suits any scale of ratings.
+        spread = self.label.std or 1.0
+        rating = slope_intercept_layer(score, "prediction", spread, self.label.mean)
+        for evaluator in (rmse_evaluator, mae_evaluator):
+            evaluator(rating, self.label, weight=self.weight)
+        serve(rating, users, items)
+        cost = square_error_cost(rating, self.label, self.weight, coeff=spread**-2)
+        self._finish(cost, "rmse")
