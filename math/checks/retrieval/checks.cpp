@@ -62,7 +62,7 @@ void checkSearch(Device& device, const Search& search) {
 }  // namespace
 
 void addRetrievalChecks(Checks& checks) {
-  checks.push_back({"best matches", [](Device& device) {
+  checks.push_back({"bestMatches", [](Device& device) {
                       for (const Search& search :
                            {Search{1, 1, 3}, {520, 37, 10}, {3, 4200, 1}, {3, 4200, 600}}) {
                         checkSearch(device, search);
