@@ -1,5 +1,9 @@
 # What the plug-ins share with the programs.
-add_library(paddle_operations STATIC binary_cache.cpp kernel_signatures.cpp operation.cpp)
+add_library(paddle_operations STATIC
+  binary_cache.cpp
+  convolution_by_products.cpp
+  kernel_signatures.cpp
+  operation.cpp)
 target_link_libraries(paddle_operations PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 
 set(kernel_families core evaluators image recommender recurrent retrieval sequence)
@@ -11,16 +15,22 @@ add_library(paddle_math STATIC
   best_matches.cpp
   cgroup.cpp
   cpu/blas.cpp
+  cpu/convolution_loops.cpp
+  cpu/convolution_method.cpp
+  cpu/convolution_task.cpp
   cpu/cpu_device.cpp
   cpu/cpu_program.cpp
+  cpu/direct_convolution.cpp
   cpu/kernel_loops.cpp
   cpu/kernel_task.cpp
   cpu/product_task.cpp
+  cpu/winograd_convolution.cpp
   installation.cpp
   matrix.cpp
   recorder.cpp
   scheduler.cpp
-  thread_pool.cpp)
+  thread_pool.cpp
+  windows.cpp)
 target_link_libraries(paddle_math
   PUBLIC paddle_operations Threads::Threads
   PRIVATE PkgConfig::highway PkgConfig::openblas)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "math/cpu/convolution_task.h"
 #include "math/cpu/cpu_task.h"
 
 #if defined(__x86_64__)
@@ -47,6 +48,9 @@ class FlushDenormals {
 };
 
 std::unique_ptr<CpuTask> makeTask(const Chain& chain) {
+  if (const auto* convolution = std::get_if<Convolution>(&chain.front().work)) {
+    return makeConvolutionTask(*convolution);
+  }
   const auto* dense = std::get_if<DenseProduct>(&chain.front().work);
   return dense != nullptr ? makeProductTask(*dense) : makeKernelTask(chain);
 }

@@ -12,7 +12,9 @@ add_library(paddle_cuda MODULE
   capture.cpp
   compiled_group.cpp
   context.cpp
+  convolution.cpp
   cuda_device.cpp
+  cudnn.cpp
   dense_product.cpp
   graph_plan.cpp
   graph_program.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "math/cuda/convolution.h"
 #include "math/cuda/group_source.h"
 #include "math/cuda/launch.h"
 #include "math/kernels/kernels.h"
@@ -44,6 +45,8 @@ class Planner {
       const auto& work = chain.front().work;
       if (std::holds_alternative<DenseProduct>(work)) {
         addDenseProduct(chain, following);
+      } else if (std::holds_alternative<Convolution>(work)) {
+        add(convolutions_.makeNode(context_, chain.front(), feed_), {&chain, 1});
       } else if (!std::holds_alternative<SparseProduct>(work) ||
                  !add(makeSparseProduct(context_, chain.front()), {&chain, 1})) {
         kernels.push_back(std::move(chain));
@@ -101,6 +104,7 @@ class Planner {
 
   Context& context_;
   const Buffer* feed_;
+  ConvolutionNodes convolutions_;
   std::vector<PlannedNode> nodes_;
   std::vector<std::set<size_t>> ancestors_;
   std::map<int, size_t> nodeOf_;  // by operation

@@ -2,6 +2,7 @@
 #include "math/discovery/cuda_driver.h"
 #include "math/discovery/cuda_libraries.h"
 #include "math/discovery/diagnosis.h"
+#include "math/discovery/shared_library.h"
 
 namespace math {
 namespace {
@@ -47,6 +48,7 @@ class CudaBackend final : public Backend {
     throwIfAny(diagnoseDriverRelease(*build_, driver.release));
     throwIfAny(diagnoseLibraries(*build_, libraries()));
     throwIfAny(diagnoseCard(*build_, driver.release, libraries().runtime.version, card, precision));
+    offerCudnn(*build_, request_.cudaDir, request_.cudnnDir);
     const auto& plugin =
         loadPlugin("libpaddle_cuda.so",
                    fmt::format("Point --cuda_dir at CUDA {} or a later {}.x, or build again",
@@ -75,7 +77,7 @@ class CudaBackend final : public Backend {
         {"cuBLASLt", describe(libraries().blasLt)},
         {"cuSPARSE", describe(libraries().sparse)},
         {"NVRTC", describe(libraries().compiler) + " (optional; it makes steps faster)"},
-        {"cuDNN", describe(loadCudnn(*build_, request_.cudaDir, request_.cudnnDir)) + " (unused)"}};
+        {"cuDNN", describeCudnn()}};
     int index = 0;
     for (const auto& card : driver.cards) {
       facts.push_back({fmt::format("GPU {}", index++),
@@ -86,6 +88,19 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  std::string describeCudnn() const {
+    const LibraryFacts cudnn = loadCudnn(*build_, request_.cudaDir, request_.cudnnDir);
+    if (cudnn.file.empty()) return describe(cudnn) + " (optional; it makes convolutions faster)";
+    if (!offerCudnn(*build_, request_.cudaDir, request_.cudnnDir)) {
+      return describe(cudnn) + " (unused: some of its libraries are missing)";
+    }
+    auto* packedRelease = SharedLibrary(cudnn.file).find<size_t()>("cudnnGetCudartVersion");
+    const Version release =
+        Version::ofRelease(packedRelease != nullptr ? static_cast<int>(packedRelease()) : 0);
+    if (release.major == build_->release.major) return describe(cudnn);
+    return fmt::format("{} (unused: it is for CUDA {})", describe(cudnn), release.major);
+  }
+
   const CudaLibraries& libraries() {
     if (!libraries_) libraries_ = loadCudaLibraries(*build_, request_.cudaDir);
     return *libraries_;

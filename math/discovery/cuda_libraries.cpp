@@ -66,6 +66,18 @@ std::string findCudnnIn(const Folders& folders) {
   return {};
 }
 
+std::string locateCudnn(const CudaBuild& build, const std::string& cudaDir,
+                        const std::string& cudnnDir) {
+  std::string path;
+  for (const auto& root : {cudnnDir, cudaDir}) {
+    if (path.empty() && !root.empty()) path = findCudnn(root);
+  }
+  for (const auto& folders : usualInstallations(build)) {
+    if (path.empty()) path = findCudnnIn(folders);
+  }
+  return path;
+}
+
 }  // namespace
 
 std::optional<CudaBuild> readCudaBuild() {
@@ -131,15 +143,25 @@ std::string findCudnn(const std::string& root) {
   return findCudnnIn(libraryFoldersUnder(root, /*cudaMajor=*/13));
 }
 
+bool offerCudnn(const CudaBuild& build, const std::string& cudaDir, const std::string& cudnnDir) {
+  const std::filesystem::path path = locateCudnn(build, cudaDir, cudnnDir);
+  if (path.empty()) return false;
+  const Folders folder = {path.parent_path()};
+  const std::string major = path.extension();
+  const std::vector<const char*> parts =
+      major == ".9" ? std::vector{"ops", "cnn", "heuristic", "engines_precompiled",
+                                  "engines_runtime_compiled"}
+                    : std::vector{"ops_train", "cnn_infer", "cnn_train"};
+  const auto isInstalled = [&](const char* part) {
+    return !findFile(folder, fmt::format("libcudnn_{}.so{}", part, major)).empty();
+  };
+  const std::string front = findFile(folder, "libcudnn.so" + major);
+  return !front.empty() && std::ranges::all_of(parts, isInstalled) && SharedLibrary(front);
+}
+
 LibraryFacts loadCudnn(const CudaBuild& build, const std::string& cudaDir,
                        const std::string& cudnnDir) {
-  std::string path;
-  for (const auto& root : {cudnnDir, cudaDir}) {
-    if (path.empty() && !root.empty()) path = findCudnn(root);
-  }
-  for (const auto& folders : usualInstallations(build)) {
-    if (path.empty()) path = findCudnnIn(folders);
-  }
+  const std::string path = locateCudnn(build, cudaDir, cudnnDir);
   const std::filesystem::path file = path.empty() ? kCudnnSonames.front() : path;
   return load(file.filename(), "cudnnGetProperty",
               path.empty() ? Folders{} : Folders{file.parent_path()}, /*askSystem=*/true);

@@ -19,5 +19,8 @@ std::string findCudnn(const std::string& root);
 // Loads cuDNN from `cudnnDir` if it is given, else from near CUDA or the usual places.
 LibraryFacts loadCudnn(const CudaBuild& build, const std::string& cudaDir,
                        const std::string& cudnnDir);
+// Lets the plug-in use that cuDNN, if all its parts are there. It loads only the small library
+// that forwards to them, so a network without convolution pays nothing.
+bool offerCudnn(const CudaBuild& build, const std::string& cudaDir, const std::string& cudnnDir);
 
 }  // namespace math

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "math/convolution_by_products.h"
 #include "math/error.h"
 #include "math/opencl/kernel_source.h"
 #include "math/opencl/memory.h"
@@ -133,6 +134,12 @@ class QueuedProgram final : public Program {
 
  private:
   void add(KernelCache& kernels, const Operation& operation) {
+    if (const auto* convolution = std::get_if<Convolution>(&operation.work)) {
+      const ConvolutionByProducts products(*convolution);
+      const Buffer& room = workspace_.atLeast(products.workspaceBytes(), context_);
+      for (const Operation& step : products.operations(room, operation.origin)) add(kernels, step);
+      return;
+    }
     if (const auto* dense = std::get_if<DenseProduct>(&operation.work)) {
       commands_.push_back(std::make_unique<ProductCommand>(*dense, operation.describe()));
       return;
@@ -144,6 +151,7 @@ class QueuedProgram final : public Program {
 
   const Context& context_;
   Feed feed_;
+  ConvolutionWorkspace<DeviceBuffer> workspace_;
   std::vector<std::unique_ptr<Command>> commands_;
 };
 

@@ -1,1 +1,7 @@
-target_sources(paddle_gserver PRIVATE types.cpp)
+target_sources(paddle_gserver PRIVATE
+  convolution.cpp
+  image_shape.cpp
+  normalisation.cpp
+  pooling.cpp
+  rearranging.cpp
+  types.cpp)
