@@ -2,31 +2,46 @@ include(${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
 
 add_library(paddle_jobs STATIC
   about.cpp
+  checkgrad_job.cpp
   checkpoint/array_file.cpp
   checkpoint/checkpoint_writer.cpp
   checkpoint/layout.cpp
   checkpoint/manifest.cpp
+  checkpoint/merged_model.cpp
   checkpoint/model_loader.cpp
+  checkpoint/parameter_file.cpp
   checkpoint/save_dir.cpp
   checkpoint/stored_model.cpp
   config_text.cpp
+  event_file.cpp
+  feature_file.cpp
   file.cpp
   job_config.cpp
   legacy_flags.cpp
+  merge_job.cpp
   options.cpp
+  overview.cpp
   prediction_file.cpp
   processors.cpp
   progress.cpp
+  run_folder.cpp
+  run_record.cpp
+  selection.cpp
   session.cpp
+  starting_point.cpp
   stored_source.cpp
   test_job.cpp
+  time_job.cpp
+  timing_device.cpp
   train_job.cpp)
 target_compile_definitions(paddle_jobs PRIVATE PADDLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(paddle_jobs
   PUBLIC paddle_gserver paddle_data paddle_discovery paddle_math paddle_proto PkgConfig::glog
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::gflags PkgConfig::xxhash)
 
+add_subdirectory(serving)
+
 add_executable(paddle_trainer trainer_main.cpp)
 target_link_libraries(paddle_trainer PRIVATE paddle_jobs paddle_check)
 
-add_executable(paddle paddle_main.cpp)
+add_executable(paddle paddle_main.cpp ${PROJECT_SOURCE_DIR}/math/installation.cpp)

@@ -11,22 +11,23 @@
 namespace trainer {
 
 const char* helpText() {
-  return R"(Usage: paddle_trainer --config=FILE [--flag=value ...]
-  --job=train|test|check     what to do (train); check tests the CPU and GPUs
-  --config=FILE              Python or .pbtxt (if not given, the model's own)
-  --config_args=K=V,...      values for the config's get_config_arg
+  return R"(Usage: paddle_trainer --config=FILE [--config_args=K=V,...] [--flag=value ...]
+  --job=train|test|time|checkgrad|check   (train); `paddle help` has the others
 Training
-  --num_passes=N             passes over the data (100)
-  --save_dir=DIR             where passes are saved (./output/model)
+  --num_passes=N             passes over the data, unless it stops early (100)
+  --save_dir=DIR             for models, metrics and events (./output/model)
   --saving_period=N          save every Nth pass and the last; 0: the last (1)
   --save_only_one            delete a saved pass once the next is whole
-  --init_model_path=DIR      a saved pass to start from, or to test
+  --init_model_path=MODEL    a folder or merged model to start from, or to test
   --start_pass=N             resume from pass N-1 in --save_dir
   --log_period=N             batches between progress lines (100)
   --seed=N                   the same seed gives the same model (1)
-Testing
+Testing (without --config, the model's own is used)
   --test_pass=N              test the saved passes from N to --num_passes - 1
   --predict_output_dir=DIR   write the network's outputs to DIR/rank-00000
+paddle predict, recommend, embeddings: --model=DIR [--output=FILE] and
+  --input=FILE               the rows to predict; --feature=NAME: whose vectors
+  --users=A,B --top_k=N      whom to recommend for (all), and how many (10)
 Devices
   --use_gpu=true|false       demand or forbid a GPU (one is used if present)
   --gpu_backend=cuda|opencl  and --gpu_id=N: which GPU

@@ -25,19 +25,21 @@ void fillType(paddle::DataConfig& data) {
   if (!data.has_type()) data.set_type("py2");
 }
 
-void fillTrivialFields(paddle::TrainerConfig& config) {
+}  // namespace
+
+paddle::TrainerConfig withTrivialFields(paddle::TrainerConfig config) {
   paddle::ModelConfig& model = *config.mutable_model_config();
   if (!model.has_type()) model.set_type("nn");
   if (!config.opt_config().has_algorithm()) config.mutable_opt_config()->set_algorithm("sgd");
   if (config.has_data_config()) fillType(*config.mutable_data_config());
   if (config.has_test_data_config()) fillType(*config.mutable_test_data_config());
+  if (config.has_validation_data_config()) fillType(*config.mutable_validation_data_config());
   for (auto& evaluator : *model.mutable_evaluators()) {
     if (!evaluator.has_name()) evaluator.set_name(evaluator.type());
   }
   gserver::inferInputsAndOutputs(model);
+  return config;
 }
-
-}  // namespace
 
 paddle::TrainerConfig parseConfigText(const std::string& text, const std::string& origin) {
   FirstError error;
@@ -51,8 +53,7 @@ paddle::TrainerConfig parseConfigText(const std::string& text, const std::string
     throw math::Error("{}:{}", origin, error.text);
   }
   if (config.model_config().layers().empty()) throw math::Error("{} defines no layers", origin);
-  fillTrivialFields(config);
-  return config;
+  return withTrivialFields(std::move(config));
 }
 
 }  // namespace trainer

@@ -10,4 +10,7 @@ namespace trainer {
 // the line and the column.
 paddle::TrainerConfig parseConfigText(const std::string& text, const std::string& origin);
 
+// Fills in the types, the algorithm, and the lists of inputs and outputs, where they are absent.
+paddle::TrainerConfig withTrivialFields(paddle::TrainerConfig config);
+
 }  // namespace trainer

@@ -1,13 +1,25 @@
 #include "trainer/file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "math/error.h"
 
 namespace trainer {
+namespace {
+
+int openPath(const Path& path, int flags) { return open(path.c_str(), flags | O_CLOEXEC, 0666); }
+
+Path hiddenBeside(const Path& path) {
+  return path.parent_path() / fmt::format(".unfinished-{}-{}", path.filename().string(), getpid());
+}
+
+}  // namespace
 
 void throwFileError(std::string_view action, const Path& path, std::error_code code) {
   const std::string message =
@@ -22,14 +34,42 @@ void throwErrno(std::string_view action, const Path& path) {
   throwFileError(action, path, {errno, std::generic_category()});
 }
 
-File::File(const Path& path, int flags, std::string_view action)
-    : path_(path), descriptor_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
-  if (descriptor_.number() < 0) throwErrno(action, path_);
+File::File(Path path, int descriptor, std::string_view action)
+    : path_(std::move(path)), descriptor_(descriptor) {
+  if (descriptor < 0) throwErrno(action, path_);
 }
 
-File File::open(const Path& path) { return {path, O_RDONLY, "read"}; }
+File File::open(const Path& path) { return {path, openPath(path, O_RDONLY), "read"}; }
 
-File File::create(const Path& path) { return {path, O_WRONLY | O_CREAT | O_TRUNC, "write"}; }
+File File::create(const Path& path) {
+  return {path, openPath(path, O_WRONLY | O_CREAT | O_TRUNC), "write"};
+}
+
+File File::append(const Path& path) {
+  return {path, openPath(path, O_WRONLY | O_CREAT | O_APPEND), "write"};
+}
+
+File File::anonymous(const Path& shownAs) {
+  return {shownAs, memfd_create("paddle", MFD_CLOEXEC), "unpack"};
+}
+
+File File::from(int64_t position, const Path& shownAs) const {
+  File other(shownAs, fcntl(descriptor_.number(), F_DUPFD_CLOEXEC, 0), "use");
+  other.seek(position);
+  return other;
+}
+
+int64_t File::position() const { return lseek(descriptor_.number(), 0, SEEK_CUR); }
+
+int64_t File::bytesLeft() const {
+  struct stat status {};
+  if (fstat(descriptor_.number(), &status) != 0) throwErrno("read", path_);
+  return S_ISREG(status.st_mode) ? std::max<int64_t>(0, status.st_size - position()) : 0;
+}
+
+void File::seek(int64_t position) {
+  if (lseek(descriptor_.number(), position, SEEK_SET) < 0) throwErrno("use", path_);
+}
 
 size_t File::read(std::span<std::byte> bytes) {
   size_t done = 0;
@@ -61,6 +101,21 @@ void File::startSync() {
 void File::sync() {
   // EINVAL: some file systems have no way to sync a folder.
   if (fsync(descriptor_.number()) != 0 && errno != EINVAL) throwErrno("write", path_);
+}
+
+bool File::linkAs(const Path& path) const {
+  const std::string self = fmt::format("/proc/self/fd/{}", descriptor_.number());
+  return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+DraftFile::DraftFile(Path destination)
+    : destination_(std::move(destination)), file_(File::create(hiddenBeside(destination_))) {}
+
+DraftFile::~DraftFile() { unlink(file_.path().c_str()); }
+
+void DraftFile::finish() {
+  file_.sync();
+  rename(file_.path(), destination_);
 }
 
 std::string readSmallFile(const Path& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -23,11 +24,25 @@ class File {
  public:
   static File open(const Path& path);
   static File create(const Path& path);
+  static File append(const Path& path);
+  // One that lives in memory. `shownAs` stands for its path in messages.
+  static File anonymous(const Path& shownAs);
+
+  // Another handle, placed at `position`. The two share their place from then on.
+  File from(int64_t position, const Path& shownAs) const;
 
   const Path& path() const { return path_; }
 
+  int64_t position() const;
+  int64_t bytesLeft() const;
+  void seek(int64_t position);
+
   // Returns how many bytes were read: fewer than were asked for only at the end of the file.
   size_t read(std::span<std::byte> bytes);
+  template <class Plain>
+  bool readValue(Plain& value) {
+    return read(std::as_writable_bytes(std::span(&value, 1))) == sizeof value;
+  }
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
 
@@ -36,11 +51,30 @@ class File {
   // Waits until the contents, or a folder's entries, would survive a power cut.
   void sync();
 
+  // Gives the file a further name, however it was renamed. Returns false if that is impossible.
+  bool linkAs(const Path& path) const;
+
  private:
-  File(const Path& path, int flags, std::string_view action);
+  File(Path path, int descriptor, std::string_view action);
 
   Path path_;
   gserver::Descriptor descriptor_;
+};
+
+// Written under a hidden name, which it trades for its own only in `finish`.
+class DraftFile {
+ public:
+  explicit DraftFile(Path destination);
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
+  ~DraftFile();
+
+  File& file() { return file_; }
+  void finish();
+
+ private:
+  Path destination_;
+  File file_;
 };
 
 // For configs, lists and manifests; anything over 256 MiB is refused.

@@ -17,14 +17,11 @@ namespace {
 // With this status, evaluate_config has written a message in place of the config.
 constexpr int kConfigMistakeStatus = 3;
 
-bool isProtobufText(const Path& path) {
-  return strcasecmp(path.extension().c_str(), ".pbtxt") == 0;
-}
-
-std::string evaluatePython(const Options& options, bool useGpu,
+std::string evaluatePython(const Options& options, bool useGpu, const std::string& facts,
                            const std::function<void()>& whileWaiting) {
   std::string arguments = fmt::format("{},use_gpu={:d}", options.flagArgs, useGpu);
   if (!options.configArgs.empty()) arguments += "," + options.configArgs;
+  if (!facts.empty()) arguments += "," + facts;
   gserver::PythonProcess python(options.pythonBin, "paddle.trainer.evaluate_config",
                                 {options.config, arguments, gserver::PythonProcess::kReplyPath});
   try {
@@ -45,22 +42,32 @@ std::string evaluatePython(const Options& options, bool useGpu,
 
 SourceFile copyOf(const Path& path) { return {path.filename(), readSmallFile(path)}; }
 
-void clearPaths(paddle::TrainerConfig& config) {
-  config.clear_config_file();
-  config.clear_config_files();
-  config.clear_save_dir();
-  config.clear_init_model_path();
-  config.clear_start_pass();
+// "--config=FILE", naming the copy that a model's folder holds if it says which that is.
+std::string configFlagFor(const Path& model, const Options& options) {
+  const std::string flag = options.job == Job::kMerge ? "--config_file=" : "--config=";
+  if (!is_directory(model) || !exists(model / kConfigPointerFile)) return flag + "FILE";
+  const std::string pointer = readText(model / kConfigPointerFile);
+  return flag + (model / pointer.substr(0, pointer.find_first_of("\r\n"))).string();
 }
 
-// "--config=FILE", naming the copy that the folder holds if it says which that is.
-std::string configFlagFor(const Path& folder) {
-  if (!exists(folder / kConfigPointerFile)) return "--config=FILE";
-  const std::string pointer = readText(folder / kConfigPointerFile);
-  return "--config=" + (folder / pointer.substr(0, pointer.find_first_of("\r\n"))).string();
+void sizeDataLayers(paddle::ModelConfig& model, const gserver::FeatureSet& features) {
+  const std::vector<std::string> names = features.names();
+  for (paddle::LayerConfig& layer : *model.mutable_layers()) {
+    if (layer.type() != "data" || std::ranges::count(names, layer.name()) == 0) continue;
+    const int64_t size = features.slotType(layer.name()).dim;
+    if (layer.has_size() && std::cmp_not_equal(layer.size(), size)) {
+      throw math::Error("data layer \"{}\" has size {}, but its feature has {}; leave the size out",
+                        layer.name(), layer.size(), size);
+    }
+    layer.set_size(size);
+  }
 }
 
 }  // namespace
+
+bool isProtobufText(const Path& path) {
+  return strcasecmp(path.extension().c_str(), ".pbtxt") == 0;
+}
 
 JobConfig readConfigFile(const Options& options, bool useGpu,
                          const std::function<void()>& whileWaiting) {
@@ -75,45 +82,81 @@ JobConfig readConfigFile(const Options& options, bool useGpu,
     return config;
   }
   config.arguments = options.configArgs;
-  config.proto = parseConfigText(evaluatePython(options, useGpu, whileWaiting), options.config);
+  config.usesGpu = useGpu;
+  config.proto = parseConfigText(evaluatePython(options, useGpu, "", whileWaiting), options.config);
   for (const std::string& imported : config.proto.config_files()) {
     config.sources.push_back(copyOf(imported));
   }
   return config;
 }
 
-JobConfig readStoredConfig(const Options& options, const Path& folder) {
-  requireModelFolder(folder);
-  std::optional<Manifest> manifest = readManifest(folder);
-  const std::string remedy = "pass " + configFlagFor(folder);
-  if (!manifest) {
-    throw math::Error("{} has no {} to take the config from, so {}{}", folder.string(),
-                      kManifestFile, remedy, adviceForSaveDir(folder));
+JobConfig readStoredConfig(const Options& options, const StoredModel& model) {
+  const std::string path = model.path().string();
+  const std::string remedy = "pass " + configFlagFor(path, options);
+  if (!model.hasConfig()) {
+    throw math::Error("{} has no {} to take the config from, so {}{}", path,
+                      is_directory(model.path()) ? kManifestFile : "network", remedy,
+                      adviceForSaveDir(path));
   }
   JobConfig config;
-  config.arguments = manifest->arguments[kConfigArgsKey];
+  if (model.manifest() && model.manifest()->arguments.contains(kConfigArgsKey)) {
+    config.arguments = model.manifest()->arguments.at(kConfigArgsKey);
+  }
   if (!options.configArgs.empty() && options.configArgs != config.arguments) {
     throw math::Error("--config_args={} cannot change the config stored in {}; {}",
-                      options.configArgs, folder.string(), remedy);
+                      options.configArgs, path, remedy);
   }
-  const std::string origin = (folder / kManifestFile).string();
-  config.proto = parseConfigText(manifest->config, origin + " (config)");
-  clearPaths(config.proto);
-  for (const auto* source : {&config.proto.data_config(), &config.proto.test_data_config()}) {
-    if (const char* risk = wayToRunCode(*source, folder)) {
+  config.proto = withoutPaths(model.config());
+  for (const auto* source : {&config.proto.data_config(), &config.proto.test_data_config(),
+                             &config.proto.validation_data_config()}) {
+    const char* risk = options.job == Job::kMerge ? nullptr : wayToRunCode(*source, path);
+    if (risk != nullptr) {
       throw math::Error("the config stored in {} is not used, since {}; if you trust the model, {}",
-                        folder.string(), risk, remedy);
+                        path, risk, remedy);
     }
   }
-  LOG(INFO) << "Using the config stored in " << origin;
+  LOG(INFO) << "Using the config stored in " << path;
+  return config;
+}
+
+gserver::FeatureSet featuresOf(const StoredModel& model) {
+  const std::string path = model.path().string();
+  if (const auto bytes = model.features()) return gserver::FeatureSet::fromBytes(*bytes, path);
+  throw math::Error("the config declares tables, but {} holds no vocabularies for them{}", path,
+                    adviceForSaveDir(path));
+}
+
+void fitConfig(JobConfig& config, const gserver::FeatureSet& features, const Options& options) {
+  if (!options.config.empty() && !isProtobufText(options.config)) {
+    const auto declarations = [&] {
+      return std::pair(config.proto.tables().SerializeAsString(), config.proto.has_selection());
+    };
+    const auto before = declarations();
+    config.proto = parseConfigText(
+        evaluatePython(options, config.usesGpu, features.configArgument(), [] {}), options.config);
+    if (declarations() != before) {
+      throw math::Error(
+          "{} declared other data once its sizes were known; its tables, features and call of "
+          "keep_best must not depend on them",
+          options.config);
+    }
+  }
+  sizeDataLayers(*config.proto.mutable_model_config(), features);
+}
+
+paddle::TrainerConfig withoutPaths(paddle::TrainerConfig config) {
+  config.clear_config_file();
+  config.clear_config_files();
+  config.clear_save_dir();
+  config.clear_init_model_path();
+  config.clear_start_pass();
   return config;
 }
 
 std::string textToStore(paddle::TrainerConfig config, const paddle::ModelConfig& model) {
   *config.mutable_model_config() = model;
-  clearPaths(config);
   std::string text;
-  google::protobuf::TextFormat::PrintToString(config, &text);
+  google::protobuf::TextFormat::PrintToString(withoutPaths(std::move(config)), &text);
   return text;
 }
 

@@ -21,16 +21,12 @@ struct LegacyFlag {
   const char* missingFeature = nullptr;  // if set, any value but the default is refused
 };
 
-constexpr const char* kCluster = "training on several machines";
+constexpr const char* kCluster =
+    "parameter servers, and trains on all of one machine's cores or on a GPU";
 
 std::span<const LegacyFlag> legacyFlags() {
   static const std::vector<LegacyFlag> flags = {
-      {"average_test_period", 0, "testing the average on training batches"},
-      {"beam_size", 1, "keeping several ids for each row"},
-      {"checkgrad_eps", 1e-5, "the checkgrad job"},
-      {"diy_beam_search_prob_so", ""s, "beam search"},
-      {"feat_file", ""s, "writing raw outputs (but see --predict_output_dir)"},
-      {"feed_data", false, "the time job"},
+      {"diy_beam_search_prob_so", ""s, "rescoring beam search with a library"},
       {"log_clipping", false, "logging of clipping"},
       {"log_error_clipping", false, "logging of clipping"},
       {"predict_file", ""s, "output from validation layers (but see --predict_output_dir)"},
@@ -41,7 +37,6 @@ std::span<const LegacyFlag> legacyFlags() {
       {"loadsave_parameters_in_pserver", false, kCluster},
       {"local", true, kCluster},
       {"start_pserver", false, kCluster},
-      {"trainer_id", 0, kCluster},
 
       // These tuned the original's internals, or did nothing even there.
       {"allow_only_one_model_on_one_gpu", true},

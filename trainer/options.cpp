@@ -12,8 +12,9 @@
 #include "math/error.h"
 #include "math/thread_pool.h"
 #include "trainer/legacy_flags.h"
+#include "trainer/serving/serving_flags.h"
 
-DEFINE_string(job, "train", "train, test or check");
+DEFINE_string(job, "train", "train, test, checkgrad, time or check; `paddle` names the others");
 DEFINE_string(config, "", "A Python config, or protobuf text (.pbtxt)");
 DEFINE_string(config_args, "", "key=value,... for the config's get_config_arg");
 DEFINE_bool(with_cost, true, "Handed to the config as an argument");
@@ -39,6 +40,8 @@ DEFINE_int32(saving_period, 1, "Passes between saves; 0 saves only the last");
 DEFINE_int32(saving_period_by_batches, 0, "Batches between saves within a pass");
 DEFINE_bool(save_only_one, false, "Delete the previous pass once a new one is saved");
 DEFINE_int32(test_period, 0, "Batches between tests within a pass");
+DEFINE_int32(validation_period, 0, "Under keep_best: batches between validations within a pass");
+DEFINE_int32(average_test_period, 0, "Batches between tests of the average on training batches");
 DEFINE_int32(log_period, 100, "Batches between progress lines");
 DEFINE_int32(dot_period, 1, "Batches between dots; 0 for neither dots nor a progress bar");
 
@@ -46,6 +49,16 @@ DEFINE_int32(test_pass, -1, "The first saved pass to test");
 DEFINE_int32(test_wait, 0, "If not 0, wait for each pass to be saved");
 DEFINE_string(model_list, "", "A file that names one model folder a line");
 DEFINE_string(predict_output_dir, "", "Where to write the output layers' values");
+DEFINE_string(feat_file, "", "A file to append the output layers' values to, as float32");
+DEFINE_int32(beam_size, 1, "How many ids a maxid layer gives for each row");
+DEFINE_int32(trainer_id, 0, "If not 0, nothing is saved; it numbers the prediction file");
+
+DEFINE_double(checkgrad_eps, 1e-5, "The relative change in the cost that checkgrad aims at");
+DEFINE_bool(feed_data, false, "The time job reads a new batch for each step");
+
+DEFINE_string(model_dir, "", "The model that merge_model reads");
+DEFINE_string(model_file, "", "The file that merge_model writes");
+DEFINE_string(config_file, "", "The config that merge_model stores; by default, the model's own");
 
 DEFINE_bool(parallel_nn, false, "Only handed to the config");
 DEFINE_bool(use_mkldnn, false, "Only handed to the config");
@@ -150,20 +163,52 @@ void readLoopFlags(Options& options) {
   options.savingPeriodByBatches =
       within("saving_period_by_batches", FLAGS_saving_period_by_batches, 0);
   options.saveOnlyOne = FLAGS_save_only_one;
+  options.savingWasAskedFor = wasGiven("saving_period") || options.saveOnlyOne;
+  if (wasGiven("validation_period")) {
+    options.validationPeriod = within("validation_period", FLAGS_validation_period, 0);
+  }
+  options.averageTestPeriod = within("average_test_period", FLAGS_average_test_period, 0);
+  if (options.averageTestPeriod > 0 && !isDue(options.averageTestPeriod, options.logPeriod)) {
+    throw math::Error("--average_test_period={} must be a multiple of --log_period={}",
+                      options.averageTestPeriod, options.logPeriod);
+  }
+}
+
+void refuseUnless(bool areUsed, const char* command, std::initializer_list<const char*> flags) {
+  for (const char* flag : flags) {
+    if (!areUsed && differsFromDefault(flag)) throw math::Error("--{} needs {}", flag, command);
+  }
 }
 
 void readTestFlags(Options& options) {
-  for (const char* flag : {"test_pass", "test_wait", "model_list", "predict_output_dir"}) {
-    if (options.job != Job::kTest && differsFromDefault(flag)) {
-      throw math::Error("--{} needs --job=test", flag);
-    }
-  }
+  refuseUnless(options.job == Job::kTest, "--job=test",
+               {"test_pass", "test_wait", "model_list", "predict_output_dir", "feat_file"});
   if (FLAGS_test_pass != -1) {
     options.testPass = within("test_pass", FLAGS_test_pass, 0);
   }
   options.testWait = FLAGS_test_wait != 0;
   options.modelList = FLAGS_model_list;
   options.predictOutputDir = FLAGS_predict_output_dir;
+  options.featFile = FLAGS_feat_file;
+}
+
+void readToolFlags(Options& options) {
+  refuseUnless(options.job == Job::kCheckgrad, "--job=checkgrad", {"checkgrad_eps"});
+  refuseUnless(options.job == Job::kTime, "--job=time", {"feed_data"});
+  refuseUnless(options.job == Job::kMerge, "paddle merge_model",
+               {"model_dir", "model_file", "config_file"});
+  if (!(FLAGS_checkgrad_eps > 0 && FLAGS_checkgrad_eps < 1)) {
+    throw math::Error("--checkgrad_eps is {}, but must be between 0 and 1", FLAGS_checkgrad_eps);
+  }
+  options.checkgradEps = FLAGS_checkgrad_eps;
+  options.feedData = FLAGS_feed_data;
+  if (options.job == Job::kMerge && (FLAGS_model_dir.empty() || FLAGS_model_file.empty())) {
+    throw math::Error(
+        "usage: paddle merge_model --model_dir=DIR --model_file=OUT [--config_file=CONFIG]");
+  }
+  options.modelDir = FLAGS_model_dir;
+  options.modelFile = FLAGS_model_file;
+  if (!FLAGS_config_file.empty()) options.config = FLAGS_config_file;
 }
 
 }  // namespace
@@ -186,27 +231,37 @@ Options parseOptions(int argc, char** argv) {
   options.job = choose<Job>("job", FLAGS_job,
                             {{"train", Job::kTrain},
                              {"test", Job::kTest},
+                             {"checkgrad", Job::kCheckgrad},
+                             {"time", Job::kTime},
+                             {"merge_model", Job::kMerge},
                              {"predict", Job::kPredict},
                              {"recommend", Job::kRecommend},
                              {"embeddings", Job::kEmbeddings},
                              {"check", Job::kCheck}});
+  refuseStrayServingFlags(options.job);
   options.device = deviceOptions(options.job);
   options.pythonBin = FLAGS_python_bin;
   options.useCusparse = FLAGS_use_cusparse;
   options.config = FLAGS_config;
   options.configArgs = FLAGS_config_args;
+  options.trainerId = within("trainer_id", FLAGS_trainer_id, 0);
+  options.beamSize = within("beam_size", FLAGS_beam_size, 1);
   options.flagArgs = fmt::format(
-      "trainer_id=0,local=1,with_cost={:d},parallel_nn={:d},use_mkldnn={:d},cudnn_version=0",
-      FLAGS_with_cost, FLAGS_parallel_nn, FLAGS_use_mkldnn);
+      "trainer_id={},local=1,with_cost={:d},parallel_nn={:d},use_mkldnn={:d},cudnn_version=0",
+      options.trainerId, FLAGS_with_cost, FLAGS_parallel_nn, FLAGS_use_mkldnn);
   readModelFlags(options);
   readLoopFlags(options);
   readTestFlags(options);
+  readToolFlags(options);
   options.seed = seedOrClock();
   options.recordedArguments = {
       {"precision", FLAGS_precision},
       {"saving_period_by_batches", std::to_string(options.savingPeriodByBatches)},
       {"seed", std::to_string(static_cast<int64_t>(options.seed))},
       {"test_period", std::to_string(options.testPeriod)}};
+  if (options.validationPeriod) {
+    options.recordedArguments["validation_period"] = std::to_string(*options.validationPeriod);
+  }
   return options;
 }
 

@@ -9,7 +9,19 @@
 
 namespace trainer {
 
-enum class Job { kTrain, kTest, kPredict, kRecommend, kEmbeddings, kCheck, kHelp, kVersion };
+enum class Job {
+  kTrain,
+  kTest,
+  kCheckgrad,
+  kTime,
+  kMerge,
+  kPredict,
+  kRecommend,
+  kEmbeddings,
+  kCheck,
+  kHelp,
+  kVersion
+};
 enum class MissingParameters { kFail, kDraw, kZero };
 
 struct LoadOptions {
@@ -29,6 +41,8 @@ struct Options {
   std::string pythonBin;
   bool useCusparse = false;
   uint64_t seed = 1;
+  int trainerId = 0;
+  int beamSize = 1;
 
   std::string config;
   std::string configArgs;
@@ -47,11 +61,20 @@ struct Options {
   int savingPeriod = 0;
   int savingPeriodByBatches = 0;
   bool saveOnlyOne = false;
+  bool savingWasAskedFor = false;  // by --saving_period or --save_only_one
+  std::optional<int> validationPeriod;
+  int averageTestPeriod = 0;
+
+  double checkgradEps = 0;
+  bool feedData = false;
+  std::string modelDir;
+  std::string modelFile;
 
   std::optional<int> testPass;
   bool testWait = false;
   std::string modelList;
   std::string predictOutputDir;
+  std::string featFile;
 
   // The flags that shape a trained model's values, for its manifest.
   std::map<std::string, std::string> recordedArguments;

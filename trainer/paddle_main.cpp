@@ -1,54 +1,102 @@
-// `paddle COMMAND`: the original's front door, which hands over to paddle_trainer beside it.
+// `paddle COMMAND`: the original's front door, which hands over to paddle_trainer beside it, or to
+// a Python module.
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "math/installation.h"
 #include "trainer/exit_status.h"
 
 namespace {
 
-constexpr const char* kHelp = R"(Usage: paddle COMMAND [FLAGS]
-  train     train or test a model; `paddle train --help` lists the flags
-  check     test this machine's CPU and GPUs, and say how to mend what fails
-  version   print the version
-  usage     do nothing (old scripts end with it)
+using Words = std::vector<std::string>;
+
+constexpr const char* kHelp = R"(Usage: paddle COMMAND [ARGUMENTS]
+  train          train, test or time a model; `paddle train --help` lists the flags
+  predict        --model=DIR --input=FILE: a prediction for each row
+  recommend      --model=DIR [--users=A,B] [--top_k=N]: each user's best unseen items
+  embeddings     --model=DIR [--feature=NAME]: the vector of each id
+  merge_model    --model_dir=DIR --model_file=OUT [--config_file=CONFIG]: a model as one file
+  dump_config    CONFIG [ARGS [--whole | --binary]]: the network that a config describes
+  make_diagram   CONFIG OUT.dot [ARGS]: the same as a Graphviz graph
+  plotcurve      [-i LOG] [-o FIGURE] [KEY...]: a log's figures, pass by pass
+  upgrade        FILE...: convert Python 2 configs and providers
+  check          test this machine's CPU and GPUs, and say how to mend what fails
+  version        print the version
+  usage          do nothing (old scripts end with it)
 )";
 
-// Returns only on failure. `job` comes last, where no other flag can override it.
-int becomeTrainer(std::span<char*> flags, const char* job = nullptr) {
-  const std::string program =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("paddle_trainer");
-  std::vector<const char*> arguments{program.c_str()};
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
-  if (job) arguments.push_back(job);
+// Returns only on failure.
+int become(const Words& words) {
+  std::vector<const char*> arguments;
+  for (const std::string& word : words) arguments.push_back(word.c_str());
   arguments.push_back(nullptr);
-  execv(program.c_str(), const_cast<char* const*>(arguments.data()));
-  std::fprintf(stderr, "paddle: error: cannot run %s: %s\n", program.c_str(), std::strerror(errno));
+  execvp(arguments[0], const_cast<char* const*>(arguments.data()));
+  std::fprintf(stderr, "paddle: error: cannot run %s: %s\n", arguments[0], std::strerror(errno));
   return trainer::kMachineFault;
+}
+
+// `job` comes last, where no other flag can override it.
+int becomeTrainer(Words flags, const std::string& job = "") {
+  flags.insert(flags.begin(),
+               std::filesystem::read_symlink("/proc/self/exe").replace_filename("paddle_trainer"));
+  if (!job.empty()) flags.push_back("--job=" + job);
+  return become(flags);
+}
+
+// With the import path that the trainer gives configs.
+int becomePython(const std::string& module, const Words& arguments) {
+  constexpr std::string_view kInterpreterFlag = "--python_bin=";
+  Words words = {"python3", "-m", module};
+  for (const std::string& argument : arguments) {
+    if (argument.starts_with(kInterpreterFlag)) {
+      words[0] = argument.substr(kInterpreterFlag.size());
+    } else {
+      words.push_back(argument);
+    }
+  }
+  std::string path = ".:" + (math::resourceDirectory() / "python").string();
+  if (const char* own = std::getenv("PYTHONPATH"); own != nullptr && *own != '\0') {
+    path.append(":").append(own);
+  }
+  setenv("PYTHONPATH", path.c_str(), /*replace=*/1);
+  setenv("PYTHONHASHSEED", "0", /*replace=*/0);
+  return become(words);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::string_view command = argc > 1 ? argv[1] : "help";
+  const std::string command = argc > 1 ? argv[1] : "help";
   if (command == "help" || command == "--help" || command == "-h") {
     std::fputs(kHelp, stdout);
     return trainer::kSuccess;
   }
-  const std::span<char*> flags(argv + 2, argv + argc);
-  if (command == "train") return becomeTrainer(flags);
-  for (const std::string job : {"predict", "recommend", "embeddings", "check"}) {
-    if (command == job) return becomeTrainer(flags, ("--job=" + job).c_str());
+  const Words arguments(argv + 2, argv + argc);
+  if (command == "train") return becomeTrainer(arguments);
+  for (const char* job : {"predict", "recommend", "embeddings", "merge_model", "check"}) {
+    if (command == job) return becomeTrainer(arguments, job);
   }
-  if (command == "version" || command == "--version") return becomeTrainer({}, "--version");
+  for (const char* tool : {"dump_config", "plotcurve", "upgrade"}) {
+    if (command == tool) return becomePython("paddle.utils." + command, arguments);
+  }
+  if (command == "make_diagram") return becomePython("paddle.utils.make_model_diagram", arguments);
+  if (command == "version" || command == "--version") return becomeTrainer({"--version"});
   if (command == "usage") return trainer::kSuccess;
+  if (command == "pserver") {
+    std::fputs(
+        "paddle: error: there are no parameter servers; run `paddle train` without "
+        "--local=false, and it uses all of one machine's cores or a GPU\n",
+        stderr);
+    return trainer::kBadInput;
+  }
   std::fprintf(stderr, "paddle: error: there is no command \"%s\"\n%s", argv[1], kHelp);
   return trainer::kBadInput;
 }

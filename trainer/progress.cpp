@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <ctime>
 #include <string_view>
@@ -15,7 +16,7 @@ namespace trainer {
 namespace {
 
 constexpr int64_t kMillisecondsBetweenWrites = 100;
-constexpr int kBarWidth = 30;
+constexpr int kBarWidth = 20;
 constexpr std::string_view kEraseLine = "\r\033[K";
 
 // The coarse clock is read without a system call on every kernel and hypervisor.
@@ -26,6 +27,11 @@ int64_t milliseconds() {
 }
 
 void show(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+std::string clockText(int64_t seconds) {
+  if (seconds < 3600) return fmt::format("{}:{:02}", seconds / 60, seconds % 60);
+  return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
 
 size_t terminalWidth() {
   winsize size{};
@@ -79,6 +85,11 @@ void Progress::drawBar(int64_t now) {
                         100 * done / *total);
   }
   line += fmt::format("{} samples, {}/s", samples, samples * 1000 / (now - startedAt_));
+  if (total > samples && samples > 0) {
+    const double share = static_cast<double>(*total - samples) / static_cast<double>(samples);
+    line += fmt::format(
+        ", {} left", clockText(std::llround(share * static_cast<double>(now - startedAt_) / 1000)));
+  }
   // A line that wrapped could not be erased.
   show(fmt::format("{}{:.{}}", kEraseLine, line, terminalWidth() - 1));
   lineInUse_ = true;

@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "math/error.h"
+#include "trainer/checkpoint/array_file.h"
 #include "trainer/checkpoint/layout.h"
-#include "trainer/checkpoint/model_loader.h"
+#include "trainer/feature_file.h"
 #include "trainer/jobs.h"
 #include "trainer/prediction_file.h"
 #include "trainer/session.h"
@@ -57,7 +58,7 @@ class Models {
     if (!named_.empty() && options.testWait) {
       throw math::Error("--test_wait cannot be used with --model_list or --init_model_path");
     }
-    for (const Path& folder : named_) requireModelFolder(folder);
+    for (const Path& folder : named_) requireModel(folder);
     pass_ = named_.empty() ? *options.testPass : 0;
   }
 
@@ -99,32 +100,69 @@ class Models {
   bool gaveAny_ = false;
 };
 
-void testModel(gserver::GradientMachine& machine, const Model& model, const Options& options) {
-  ModelLoader(machine, model.folder, options.load).loadParameters();
-  const gserver::Summary summary = runTest(machine, [&](int64_t batch) {
-    if (!isDue(batch, options.logPeriod)) return;
-    const gserver::Summary sofar = machine.test().progress();
+class TestJob {
+ public:
+  explicit TestJob(const Options& options)
+      : options_(options),
+        session_(std::in_place, options,
+                 [&](const Locations& at) { return Models(options, at).next()->folder; }),
+        models_(options, session_->locations()) {
+    if (!options.predictOutputDir.empty()) {
+      predictions_.emplace(options.predictOutputDir, options.trainerId);
+    }
+    if (!options.featFile.empty()) features_.emplace(options.featFile);
+  }
+
+  void run() {
+    while (const std::optional<Model> model = models_.next()) {
+      const StoredModel stored = namedModel(model->folder, options_);
+      prepareFor(stored);
+      stored.loadInto(*machine_, options_.load);
+      const gserver::Summary summary = session_->test([&](int64_t batch) { afterBatch(batch); });
+      LOG(INFO) << fmt::format(" Pass={} samples={} AvgCost={:g} Eval: {}", model->pass,
+                               summary.samples, summary.averageCost(), summary.evaluators);
+    }
+    if (predictions_) predictions_->finish();
+    if (features_) features_->finish();
+  }
+
+ private:
+  // Models share the data and the machine for as long as they have the same vocabularies.
+  void prepareFor(const StoredModel& model) {
+    const std::string checksum = checksumOf(model.features().value_or(""));
+    if (std::exchange(vocabularyChecksum_, checksum) == checksum) return;
+    if (machine_ != nullptr) {
+      session_.emplace(options_, [&](const Locations&) { return model.path(); });
+    }
+    session_->openData(&model, /*mayGrow=*/false);
+    gserver::MachineOptions options = session_->machineOptions();
+    if (predictions_ || features_) {
+      options.predictions = [this](std::span<const gserver::OutputRows> layers) {
+        if (predictions_) predictions_->append(layers);
+        if (features_) features_->append(layers);
+      };
+    }
+    machine_ = &session_->start(std::move(options), nullptr);
+  }
+
+  void afterBatch(int64_t batch) {
+    if (!isDue(batch, options_.logPeriod)) return;
+    const gserver::Summary sofar = machine_->test().progress();
     LOG(INFO) << fmt::format(" Batch={} samples={} AvgCost={:g}", batch, sofar.samples,
                              sofar.averageCost());
-  });
-  LOG(INFO) << fmt::format(" Pass={} samples={} AvgCost={:g} Eval: {}", model.pass, summary.samples,
-                           summary.averageCost(), summary.evaluators);
-}
+  }
+
+  const Options& options_;
+  std::optional<PredictionFile> predictions_;
+  std::optional<FeatureFile> features_;
+  std::optional<Session> session_;
+  Models models_;
+  gserver::GradientMachine* machine_ = nullptr;
+  std::string vocabularyChecksum_;
+};
 
 }  // namespace
 
-void runTestJob(const Options& options) {
-  std::optional<PredictionFile> predictions;
-  Session session(options, [&](const Locations& at) { return Models(options, at).next()->folder; });
-  Models models(options, session.locations());
-  gserver::PredictionSink sink;
-  if (!options.predictOutputDir.empty()) {
-    predictions.emplace(options.predictOutputDir);
-    sink = [&](std::span<const gserver::OutputRows> layers) { predictions->append(layers); };
-  }
-  gserver::GradientMachine& machine = session.start(std::move(sink));
-  while (const std::optional<Model> model = models.next()) testModel(machine, *model, options);
-  if (predictions) predictions->finish();
-}
+void runTestJob(const Options& options) { TestJob(options).run(); }
 
 }  // namespace trainer

@@ -4,33 +4,17 @@
 #include <optional>
 
 #include "math/error.h"
-#include "trainer/checkpoint/checkpoint_writer.h"
+#include "trainer/average_test.h"
 #include "trainer/checkpoint/layout.h"
 #include "trainer/checkpoint/model_loader.h"
-#include "trainer/checkpoint/save_dir.h"
 #include "trainer/jobs.h"
+#include "trainer/overview.h"
 #include "trainer/progress.h"
-#include "trainer/session.h"
+#include "trainer/run_folder.h"
+#include "trainer/starting_point.h"
 
 namespace trainer {
 namespace {
-
-// The folder that training starts from, or an empty path for none.
-Path startingModel(const Locations& at) {
-  if (!at.initModelPath.empty()) {
-    requireModelFolder(at.initModelPath);
-    return at.initModelPath;
-  }
-  if (at.startPass == 0) return {};
-  return savedPass(at.saveDir, at.startPass - 1,
-                   fmt::format("--start_pass={} continues from it", at.startPass));
-}
-
-Path modelWithConfig(const Locations& at) {
-  Path folder = startingModel(at);
-  if (folder.empty()) throw math::Error("there is nothing to train: pass --config=FILE, or --help");
-  return folder;
-}
 
 int lastPassOf(const Locations& at, const Options& options) {
   if (options.numPasses > std::numeric_limits<int>::max() - at.startPass) {
@@ -39,70 +23,141 @@ int lastPassOf(const Locations& at, const Options& options) {
   return at.startPass + options.numPasses - 1;
 }
 
+std::optional<Selection> selectionFor(const paddle::TrainerConfig& config, const Options& options) {
+  if (config.has_selection()) return Selection(config.selection(), options.validationPeriod);
+  if (options.validationPeriod) {
+    throw math::Error("--validation_period needs a config that calls keep_best()");
+  }
+  return std::nullopt;
+}
+
+std::string figuresText(const gserver::Summary& summary) {
+  return fmt::format("cost={:g} Eval: {}", summary.averageCost(), summary.evaluators);
+}
+
 class TrainJob {
  public:
   explicit TrainJob(const Options& options)
       : options_(options),
-        session_(options, modelWithConfig),
+        session_(options, StartingPoint::modelWithConfig),
         at_(session_.locations()),
         lastPass_(lastPassOf(at_, options)),
-        saveDir_(at_.saveDir, /*continuesEarlierRun=*/at_.startPass > 0),
-        startingModel_(startingModel(at_)),
-        machine_(session_.start()),
-        writer_(machine_, session_.config(), options.recordedArguments) {}
+        folder_(session_, options),
+        start_(session_, options),
+        selection_(selectionFor(session_.config().proto, options)),
+        machine_(startMachine()) {
+    folder_.prepare(machine_);
+    if (lookahead_) averageTest_.emplace(machine_, *lookahead_, options);
+  }
 
   void run() {
+    logOverview(session_, machine_.model());
     initialize();
-    for (int pass = at_.startPass; pass <= lastPass_; ++pass) {
-      const TrainingPoint end{pass, trainPass(pass), /*endsPass=*/true};
-      const bool saves = isDue(pass, options_.savingPeriod) || pass == lastPass_;
-      testOrSaveAndFail(passName(pass), end);
-      if (!saves) continue;
-      save(passName(pass), end);
-      if (options_.saveOnlyOne && previousSave_) saveDir_.remove(passName(*previousSave_));
-      previousSave_ = pass;
+    try {
+      for (int pass = at_.startPass; runPass(pass);) ++pass;
+    } catch (const std::exception&) {
+      LOG_IF(WARNING, validates() && selection_->best())
+          << "The best model so far is whole, in " << bestFolder().string();
+      throw;
     }
+    if (selection_) finishWithBest();
   }
 
  private:
+  gserver::GradientMachine& startMachine() {
+    gserver::DataProvider* data = session_.data().train.get();
+    if (options_.averageTestPeriod > 0) {
+      if (session_.config().proto.opt_config().average_window() > 0) {
+        data = &lookahead_.emplace(*data);
+      } else {
+        LOG(WARNING) << "--average_test_period has no effect: the config averages no parameters";
+      }
+    }
+    return session_.start(session_.machineOptions(), data);
+  }
+
+  bool validates() const { return selection_ && session_.data().validation; }
+  bool stopsEarly() const { return validates() && givesUp_; }
+  Path bestFolder() const { return at_.saveDir / kBestFolder; }
+
   void initialize() {
-    if (startingModel_.empty()) {
-      drawParameters(machine_);
-      machine_.startTraining();
-      return;
-    }
-    ModelLoader loader(machine_, startingModel_, options_.load);
-    loader.loadParameters();
-    machine_.startTraining();
-    if (at_.initModelPath.empty()) {
-      loader.restoreTrainingState(session_.config().proto.opt_config().learning_method());
-    } else if (at_.startPass > 0) {
-      LOG(INFO)
-          << "--init_model_path gives values only; to resume exactly, pass --start_pass alone";
-    }
+    const StoredModel* resumed = start_.resumedModel();
+    if (resumed != nullptr && validates()) resumeSelection(*resumed);
+    start_.initialize(machine_, /*restoresState=*/true);
+    step_ = machine_.stateCounters().at("steps");
     if (at_.startPass > 0) previousSave_ = at_.startPass - 1;
   }
 
-  // Returns the number of batches.
-  int64_t trainPass(int pass) {
+  // The best model is validated again, since the data or the metric may have changed.
+  void resumeSelection(const StoredModel& resumed) {
+    if (isDone(bestFolder())) {
+      const StoredModel best(bestFolder());
+      if (best.features() != resumed.features()) {
+        throw math::Error("{} has other vocabularies than {}, so it is another run's; move it away",
+                          bestFolder().string(), resumed.path().string());
+      }
+      ModelLoader(machine_, best, options_.load).loadForTests();
+      const auto& manifest = best.manifest();
+      const Moment moment = manifest ? Moment{manifest->pass, manifest->batches} : Moment{};
+      selection_->noteBest(selection_->score(session_.validate(), moment));
+    }
+    if (resumed.manifest() && resumed.manifest()->selection) {
+      selection_->restore(*resumed.manifest()->selection);
+    }
+  }
+
+  // Returns whether another pass follows.
+  bool runPass(int pass) {
+    trainPass(pass);
+    orSave(passName(pass), /*endsPass=*/true, [&] {
+      if (validates()) validate();
+      if (!selection_ || options_.testPeriod > 0) test(now_);
+    });
+    const bool isLast = pass == lastPass_ || stopsEarly();
+    // The best model is the run's product, so other passes are kept only if that is asked for.
+    const bool keepsPasses = !selection_ || options_.savingWasAskedFor;
+    if (isLast || (keepsPasses && isDue(pass, options_.savingPeriod))) {
+      save(passName(pass), /*endsPass=*/true);
+      if (options_.saveOnlyOne && previousSave_) folder_.remove(passName(*previousSave_));
+      previousSave_ = pass;
+    }
+    return !isLast;
+  }
+
+  void trainPass(int pass) {
     Progress progress(pass, options_.dotPeriod, [this] {
       return Progress::Position{machine_.samplesEnqueued(), session_.data().train->passWeight()};
     });
+    now_ = {pass, 0};
     machine_.startTrainPass(pass);
-    int64_t batch = 0;
-    while (machine_.trainBatch()) afterBatch(pass, ++batch, progress);
-    if (batch == 0) {
+    while (!stopsEarly() && trainBatch(progress)) afterBatch(progress);
+    if (now_.batches == 0) {
       throw math::Error(
           "pass {} has no training samples: its provider gave none; check the training list", pass);
     }
+    if (selection_ && !stopsEarly()) selection_->noteWholePass(now_.batches);
     const gserver::Summary whole = machine_.finishTrainPass();
     progress.clearLine();
-    LOG(INFO) << fmt::format(" Pass={} Batch={} samples={} AvgCost={:g} Eval: {}", pass, batch,
-                             whole.samples, whole.averageCost(), whole.evaluators);
-    return batch;
+    LOG(INFO) << fmt::format(" Pass={} Batch={} samples={} AvgCost={:g} Eval: {}", pass,
+                             now_.batches, whole.samples, whole.averageCost(), whole.evaluators);
+    folder_.record("train", now_, step_, whole);
   }
 
-  void afterBatch(int pass, int64_t batch, Progress& progress) {
+  bool trainBatch(Progress& progress) {
+    if (averageTest_) {
+      if (const auto averaged = averageTest_->beforeBatch(now_.batches + 1)) {
+        progress.clearLine();
+        LOG(INFO) << " Averaged parameter: " << figuresText(*averaged);
+      }
+    }
+    if (!machine_.trainBatch()) return false;
+    ++now_.batches;
+    ++step_;
+    return true;
+  }
+
+  void afterBatch(Progress& progress) {
+    const int64_t batch = now_.batches;
     if (isDue(batch, options_.logPeriod)) {
       const auto [whole, recent] = machine_.trainProgress();
       progress.clearLineForReport();
@@ -110,37 +165,81 @@ class TrainJob {
           " Batch={} samples={} AvgCost={:g} CurrentCost={:g} Eval: {} CurrentEval: {}", batch,
           whole.samples, whole.averageCost(), recent.averageCost(), whole.evaluators,
           recent.evaluators);
+      folder_.record(kProgressKind, now_, step_, recent);
     } else {
       progress.advance(batch);
     }
+    if (validates() &&
+        selection_->isDue(batch, session_.config().proto.opt_config().batch_size())) {
+      progress.clearLine();
+      orSave(passName(now_.pass, 0), /*endsPass=*/false, [&] { validate(); });
+    }
     if (isDue(batch, options_.testPeriod)) {
       progress.clearLine();
-      test();
+      test(now_);
     }
     // As in the original, saves follow batches N + 1, 2N + 1 and so on.
     if (batch > 1 && isDue(batch - 1, options_.savingPeriodByBatches)) {
       progress.clearLine();
-      const std::string name = passName(pass, (batch - 1) / options_.savingPeriodByBatches);
-      testOrSaveAndFail(name, {pass, batch});
-      save(name, {pass, batch});
+      const std::string name = passName(now_.pass, (batch - 1) / options_.savingPeriodByBatches);
+      orSave(name, /*endsPass=*/false, [&] { test(now_); });
+      save(name, /*endsPass=*/false);
     }
   }
 
-  void test() {
-    if (!session_.data().test) return;
-    const gserver::Summary summary = runTest(machine_);
-    LOG(INFO) << fmt::format(" Test samples={} cost={:g} Eval: {}", summary.samples,
-                             summary.averageCost(), summary.evaluators);
+  void validate() {
+    if (std::exchange(validatedAt_, now_) == now_) return;
+    const gserver::Summary summary = session_.validate();
+    LOG(INFO) << fmt::format(" Validation pass={} batch={} samples={} {}", now_.pass, now_.batches,
+                             summary.samples, figuresText(summary));
+    folder_.record("validation", now_, step_, summary);
+    const Selection::Score score = selection_->score(summary, now_);
+    if (selection_->beatsBest(score)) {
+      saveAsBest();
+      selection_->noteBest(score);
+    } else {
+      selection_->noteMiss(now_);
+    }
+    givesUp_ = selection_->isOver();
   }
 
-  // Tests. Bad test data must not cost the training, so a failure saves before it is thrown.
-  void testOrSaveAndFail(const std::string& name, const TrainingPoint& point) {
-    if (!point.endsPass) machine_.settle();  // throws if it is the training that failed
+  void finishWithBest() {
+    if (!validates()) {
+      LOG(INFO) << "No data is held out for validation, so the last model counts as the best";
+      saveAsBest();
+      return test(now_);
+    }
+    LOG_IF(INFO, stopsEarly()) << fmt::format("Stopped early: {} validations found no better {}",
+                                              selection_->state().validationsSinceBest,
+                                              selection_->metric());
+    const Selection::Score& best = *selection_->best();
+    LOG(INFO) << fmt::format(
+        "The best model is {}, from pass {}, batch {}, with validation {} {:g}",
+        bestFolder().string(), best.moment.pass, best.moment.batches, selection_->metric(),
+        best.figure);
+    if (session_.data().test && bestSavedAt_ != now_) {
+      const StoredModel kept(bestFolder());
+      ModelLoader(machine_, kept, options_.load).loadForTests();
+    }
+    test(best.moment);
+  }
+
+  // `moment` is that of the parameters which the machine holds.
+  void test(Moment moment) {
+    if (!session_.data().test) return;
+    const gserver::Summary summary = session_.test();
+    LOG(INFO) << fmt::format(" Test samples={} {}", summary.samples, figuresText(summary));
+    folder_.record("test", moment, step_, summary);
+  }
+
+  // Bad test or validation data must not cost the training, so a failure saves before it is thrown.
+  void orSave(const std::string& name, bool endsPass, const std::function<void()>& evaluate) {
+    if (!endsPass) machine_.settle();  // throws if it is the training that failed
     try {
-      test();
+      evaluate();
     } catch (const std::exception& failure) {
       try {
-        save(name, point);
+        save(name, endsPass);
       } catch (...) {
         LOG(WARNING) << "The test failed too: " << failure.what();
         throw;
@@ -149,19 +248,35 @@ class TrainJob {
     }
   }
 
-  void save(const std::string& name, const TrainingPoint& point) {
-    saveDir_.save(name, [&](const Path& folder) { writer_.write(folder, point); });
+  void save(const std::string& name, bool endsPass) {
+    TrainingPoint point{now_.pass, now_.batches, endsPass};
+    if (validates() && endsPass) point.selection = selection_->state();
+    folder_.save(name, point);
+  }
+
+  void saveAsBest() {
+    folder_.save(kBestFolder,
+                 {.pass = now_.pass, .batches = now_.batches, .bestBy = selection_->metric()});
+    bestSavedAt_ = now_;
   }
 
   const Options& options_;
+  std::optional<Lookahead> lookahead_;
   Session session_;
   const Locations at_;
   const int lastPass_;
-  SaveDir saveDir_;
-  const Path startingModel_;
+  RunFolder folder_;
+  const StartingPoint start_;
+  std::optional<Selection> selection_;
   gserver::GradientMachine& machine_;
-  const CheckpointWriter writer_;
+  std::optional<AverageTest> averageTest_;
+
+  Moment now_;
+  int64_t step_ = 0;  // the batches of all passes
   std::optional<int> previousSave_;
+  std::optional<Moment> validatedAt_;
+  std::optional<Moment> bestSavedAt_;
+  bool givesUp_ = false;  // only a validation of this job decides that
 };
 
 }  // namespace

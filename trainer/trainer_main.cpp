@@ -24,10 +24,20 @@ int runJob(const Options& options) try {
     case Job::kTest:
       runTestJob(options);
       break;
+    case Job::kCheckgrad:
+      runCheckgradJob(options);
+      break;
+    case Job::kTime:
+      runTimeJob(options);
+      break;
+    case Job::kMerge:
+      runMergeJob(options);
+      break;
     case Job::kPredict:
     case Job::kRecommend:
     case Job::kEmbeddings:
-      throw math::Error("this job is not available yet");
+      runServingJob(options);
+      break;
     case Job::kCheck:
       return runCheck(options.device.gpu, options.device.threads);
     case Job::kHelp:

@@ -152,7 +152,9 @@ class Project:
         return list(memoryview((self / name).read_bytes()[HEADER.size :]).cast("f"))
 
     def names(self, folder="output"):
-        return sorted(path.name for path in (self / folder).iterdir())
+        """Without the metrics and the event files."""
+        names = (path.name for path in (self / folder).iterdir())
+        return sorted(name for name in names if not name.startswith(("metrics.", "events.")))
 
     def contents(self, folder):
         return {name: (self / folder / name).read_bytes() for name in self.names(folder)}

@@ -161,7 +161,7 @@ def test_one_job_at_a_time_in_a_save_dir(project):
         finally:
             first.kill()
     project.run()
-    assert project.names() == ["pass-00000", "pass-00001"]
+    assert project.names() == ["earlier-run-1", "pass-00000", "pass-00001"]
 
 
 @pytest.mark.parametrize("folder", ["config.py/output", "read-only"])

@@ -69,13 +69,14 @@ def test_help_fits_one_screen(project):
         "--load_missing_parameter_strategy=guess",
         "--predict_output_dir=out",
         "--test_pass=0",
-        "--job=checkgrad",
-        "--job=time",
-        "--average_test_period=100",
+        "--checkgrad_eps=0.1",
+        "--feed_data",
+        "--model_dir=out",
+        "--average_test_period=150",
         "--show_parameter_stats_period=10",
         "--feat_file=out",
         "--local=false",
-        "--trainer_id=1",
+        "--trainer_id=-1",
     ],
 )
 def test_refused_flag_is_named(project, flag):

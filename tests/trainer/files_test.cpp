@@ -47,7 +47,7 @@ TEST_F(Files, PredictionsAreFormattedAsPrintfDoes) {
     std::snprintf(text.data(), text.size(), "%g;\n", value);
     expected += text.data();
   }
-  PredictionFile file(folder);
+  PredictionFile file(folder, 0);
   file.append({{{.rows = std::ssize(values), .width = 1, .values = values, .ids = {}}}});
   EXPECT_FALSE(exists(folder / "rank-00000"));
   file.finish();
@@ -57,7 +57,7 @@ TEST_F(Files, PredictionsAreFormattedAsPrintfDoes) {
 TEST_F(Files, PredictionsNeedEqualRowCounts) {
   const std::vector<int32_t> ids{1, 2};
   const std::vector<gserver::OutputRows> layers{{2, 1, {}, ids}, {1, 1, {}, ids}};
-  EXPECT_THROW(PredictionFile(folder).append(layers), math::Error);
+  EXPECT_THROW(PredictionFile(folder, 0).append(layers), math::Error);
 }
 
 TEST_F(Files, AnArrayOfSeveralPiecesSurvivesAndSumsAsItsFile) {
@@ -96,13 +96,13 @@ void forbidWriting() {
 
 TEST_F(Files, DyingWhileMarkingAFolderDoneLeavesNoMark) {
   const auto saveAndDie = [&] {
-    SaveDir(folder, false).save(passName(0), [](const Path&) { forbidWriting(); });
+    SaveDir(folder, {}).save(passName(0), [](const Path&) { forbidWriting(); });
   };
   EXPECT_EXIT(saveAndDie(), testing::KilledBySignal(SIGXFSZ), "");
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     EXPECT_NE(entry.path().filename(), kDoneFile);
   }
-  { const SaveDir tidied(folder, false); }
+  { const SaveDir tidied(folder, {}); }
   EXPECT_TRUE(is_empty(folder));
 }
 

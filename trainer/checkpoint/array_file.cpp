@@ -14,18 +14,19 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 static_assert(sizeof(ParameterHeader) == 16);
 
-// Calls visit(first, piece) over the array with one buffer, which starts as zeros, until it
+// Calls visit(first, piece) over `count` values with one buffer, which starts as zeros, until it
 // returns false.
 template <class Visit>
-bool forEachPiece(const gserver::StoredArray& array, const Visit& visit) {
+bool forEachPiece(int64_t count, const Visit& visit) {
   constexpr int64_t kPieceValues = int64_t{1} << 18;
-  std::vector<float> buffer(std::min(array.size(), kPieceValues));
-  for (int64_t first = 0; first < array.size(); first += kPieceValues) {
-    const auto piece = std::span(buffer).first(std::min(array.size() - first, kPieceValues));
-    if (!visit(first, piece)) return false;
+  std::vector<float> buffer(std::min(count, kPieceValues));
+  for (int64_t first = 0; first < count; first += kPieceValues) {
+    if (!visit(first, std::span(buffer).first(std::min(count - first, kPieceValues)))) return false;
   }
   return true;
 }
+
+std::string hexOf(uint64_t hash) { return fmt::format("{:016x}", hash); }
 
 }  // namespace
 
@@ -36,45 +37,63 @@ ArrayFile::ArrayFile(File file)
 }
 
 void ArrayFile::write(const ParameterHeader& header) {
-  XXH3_64bits_update(hash_.get(), &header, sizeof header);
-  file_.write(std::as_bytes(std::span(&header, 1)));
+  writeBytes(std::as_bytes(std::span(&header, 1)));
+}
+
+void ArrayFile::write(std::span<const float> values) {
+  checkFinite(values);
+  writeBytes(std::as_bytes(values));
 }
 
 void ArrayFile::write(const gserver::StoredArray& array) {
-  forEachPiece(array, [&](int64_t first, std::span<float> piece) {
+  forEachPiece(array.size(), [&](int64_t first, std::span<float> piece) {
     array.read(first, piece);
-    note(piece);
-    file_.write(std::as_bytes(piece));
+    write(piece);
     return true;
   });
 }
 
 bool ArrayFile::read(ParameterHeader& header) {
-  if (file_.read(std::as_writable_bytes(std::span(&header, 1))) < sizeof header) return false;
-  XXH3_64bits_update(hash_.get(), &header, sizeof header);
-  return true;
+  return readBytes(std::as_writable_bytes(std::span(&header, 1)));
 }
 
-bool ArrayFile::read(const gserver::StoredArray& array) {
-  return forEachPiece(array, [&](int64_t first, std::span<float> piece) {
-    if (file_.read(std::as_writable_bytes(piece)) < piece.size_bytes()) return false;
-    note(piece);
-    array.write(first, piece);
+bool ArrayFile::read(int64_t count, const Sink& sink) {
+  return forEachPiece(count, [&](int64_t first, std::span<float> piece) {
+    if (!readBytes(std::as_writable_bytes(piece))) return false;
+    checkFinite(piece);
+    sink(first, piece);
     return true;
   });
 }
 
-std::string ArrayFile::checksum() const {
-  return fmt::format("{:016x}", XXH3_64bits_digest(hash_.get()));
+bool ArrayFile::read(const gserver::StoredArray& array) {
+  return read(array.size(),
+              [&](int64_t first, std::span<float> piece) { array.write(first, piece); });
 }
 
-void ArrayFile::note(std::span<const float> piece) {
-  XXH3_64bits_update(hash_.get(), piece.data(), piece.size_bytes());
-  allFinite_ = allFinite_ && std::ranges::all_of(piece, [](float x) { return std::isfinite(x); });
+std::string ArrayFile::checksum() const { return hexOf(XXH3_64bits_digest(hash_.get())); }
+
+void ArrayFile::writeBytes(std::span<const std::byte> bytes) {
+  XXH3_64bits_update(hash_.get(), bytes.data(), bytes.size());
+  file_.write(bytes);
+}
+
+bool ArrayFile::readBytes(std::span<std::byte> bytes) {
+  if (file_.read(bytes) < bytes.size()) return false;
+  XXH3_64bits_update(hash_.get(), bytes.data(), bytes.size());
+  return true;
+}
+
+void ArrayFile::checkFinite(std::span<const float> values) {
+  allFinite_ = allFinite_ && std::ranges::all_of(values, [](float x) { return std::isfinite(x); });
+}
+
+std::string checksumOf(std::string_view bytes) {
+  return hexOf(XXH3_64bits(bytes.data(), bytes.size()));
 }
 
 void fillWithZeros(const gserver::StoredArray& array) {
-  forEachPiece(array, [&](int64_t first, std::span<float> zeros) {
+  forEachPiece(array.size(), [&](int64_t first, std::span<float> zeros) {
     array.write(first, zeros);
     return true;
   });

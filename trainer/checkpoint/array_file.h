@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -22,12 +23,19 @@ struct ParameterHeader {
 // Moves arrays between a device and a file, a piece at a time, and sums the bytes that pass.
 class ArrayFile {
  public:
+  // Is given the values from number `first` on, and may overwrite them.
+  using Sink = std::function<void(int64_t first, std::span<float> piece)>;
+
   explicit ArrayFile(File file);
 
   void write(const ParameterHeader& header);
+  void write(std::span<const float> values);
+  void write(std::span<const int32_t> indices) { writeBytes(std::as_bytes(indices)); }
   void write(const gserver::StoredArray& array);
-  // Both return false if the file ends too soon.
+  // These return false if the file ends too soon.
   bool read(ParameterHeader& header);
+  bool read(std::span<int32_t> indices) { return readBytes(std::as_writable_bytes(indices)); }
+  bool read(int64_t count, const Sink& sink);
   bool read(const gserver::StoredArray& array);
 
   // Whether every element so far, taken as a float, was finite.
@@ -37,12 +45,17 @@ class ArrayFile {
   File& file() { return file_; }
 
  private:
-  void note(std::span<const float> piece);
+  void writeBytes(std::span<const std::byte> bytes);
+  bool readBytes(std::span<std::byte> bytes);
+  void checkFinite(std::span<const float> values);
 
   File file_;
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> hash_;
   bool allFinite_ = true;
 };
+
+// As ArrayFile::checksum gives it.
+std::string checksumOf(std::string_view bytes);
 
 void fillWithZeros(const gserver::StoredArray& array);
 

@@ -7,6 +7,7 @@
 #include "trainer/checkpoint/array_file.h"
 #include "trainer/checkpoint/describe.h"
 #include "trainer/checkpoint/layout.h"
+#include "trainer/checkpoint/model_loader.h"
 
 namespace trainer {
 namespace {
@@ -43,8 +44,11 @@ class FileNames {
 }  // namespace
 
 CheckpointWriter::CheckpointWriter(gserver::GradientMachine& machine, const JobConfig& config,
+                                   const gserver::FeatureSet* features,
                                    std::map<std::string, std::string> arguments)
-    : machine_(machine), learningMethod_(config.proto.opt_config().learning_method()) {
+    : machine_(machine),
+      features_(features),
+      learningMethod_(config.proto.opt_config().learning_method()) {
   common_.config = textToStore(config.proto, machine.model());
   common_.arguments = std::move(arguments);
   common_.arguments[kConfigArgsKey] = config.arguments;
@@ -52,6 +56,7 @@ CheckpointWriter::CheckpointWriter(gserver::GradientMachine& machine, const JobC
   std::vector<SourceFile> sources = config.sources;
   if (sources.empty()) sources.push_back({kCompletedConfigFile, common_.config});
   FileNames names;
+  if (features_ != nullptr) names.claim(kFeaturesFile, "file");
   for (const SourceFile& source : sources) {
     if (copies_.emplace(source.name, source.contents).second) names.claim(source.name, "config");
   }
@@ -68,8 +73,11 @@ CheckpointWriter::CheckpointWriter(gserver::GradientMachine& machine, const JobC
   }
 }
 
-void CheckpointWriter::write(const Path& folder, const TrainingPoint& point) const {
+void CheckpointWriter::write(const Path& folder, const TrainingPoint& point) {
+  if (features_ != nullptr) writeFeatures(folder / kFeaturesFile);
   Manifest manifest = common_;
+  manifest.selection = point.selection;
+  manifest.bestBy = point.bestBy;
   manifest.pass = point.pass;
   manifest.batches = point.batches;
   for (int index = 0; index < machine_.model().parameters_size(); ++index) {
@@ -84,10 +92,8 @@ void CheckpointWriter::write(const Path& folder, const TrainingPoint& point) con
 Manifest::Parameter CheckpointWriter::writeParameter(const Path& folder, int index,
                                                      const TrainingPoint& point) const {
   const paddle::ParameterConfig& parameter = machine_.model().parameters(index);
-  const gserver::StoredArray values = machine_.shownValues(index);
   ArrayFile out(File::create(folder / parameter.name()));
-  out.write(ParameterHeader{.values = static_cast<uint64_t>(values.size())});
-  out.write(values);
+  trainer::writeParameter(out, shownArrays(machine_, index));
   if (!out.allFinite()) {
     throw math::Error(
         "training diverged: parameter \"{}\" is not finite after pass {}, batch {}, and was not "
@@ -96,6 +102,15 @@ Manifest::Parameter CheckpointWriter::writeParameter(const Path& folder, int ind
   }
   out.file().startSync();
   return {shapeOf(parameter), out.checksum()};
+}
+
+// They never change during a run, and can be large, so its models share one file.
+void CheckpointWriter::writeFeatures(const Path& path) {
+  if (featuresFile_ && featuresFile_->linkAs(path)) return;
+  const std::string bytes = features_->toBytes();
+  common_.featuresChecksum = checksumOf(bytes);
+  writeFile(path, bytes);
+  featuresFile_ = File::open(path);
 }
 
 Manifest::TrainingState CheckpointWriter::writeState(const Path& folder) const {

@@ -1,8 +1,9 @@
 #include "trainer/checkpoint/layout.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
-#include <algorithm>
+#include <ctime>
 
 #include "math/error.h"
 
@@ -19,6 +20,15 @@ bool isPassName(const std::string& name) {
                  FNM_EXTMATCH) == 0;
 }
 
+std::string eventFileName() {
+  return fmt::format("events.out.tfevents.{}.{}.paddle_trainer", std::time(nullptr), getpid());
+}
+
+bool isRecordName(const std::string& name) {
+  return name == kMetricsFile ||
+         fnmatch("events.out.tfevents.*.paddle_trainer", name.c_str(), 0) == 0;
+}
+
 bool isDone(const Path& folder) { return exists(folder / kDoneFile); }
 
 Path savedPass(const Path& saveDir, int pass, std::string_view advice) {
@@ -29,13 +39,12 @@ Path savedPass(const Path& saveDir, int pass, std::string_view advice) {
                     advice);
 }
 
-void requireModelFolder(const Path& folder) {
-  if (is_directory(folder)) return;
-  throw math::Error("the model folder {} {}", folder.string(),
-                    exists(folder) ? "is a file, not a folder" : "does not exist");
+void requireModel(const Path& path) {
+  if (!exists(path)) throw math::Error("the model {} does not exist", path.string());
 }
 
 std::optional<Path> modelInSaveDir(const Path& folder) {
+  if (!is_directory(folder)) return std::nullopt;
   if (isDone(folder / kBestFolder)) return folder / kBestFolder;
   // A pass ends after the saves within it, whose names are longer.
   const auto place = [](const Path& pass) { return pass.filename().string() + "."; };

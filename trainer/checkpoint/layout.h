@@ -11,6 +11,7 @@
 namespace trainer {
 
 inline constexpr const char* kBestFolder = "best";
+inline constexpr const char* kMetricsFile = "metrics.jsonl";
 
 inline constexpr const char* kFeaturesFile = "features.bin";
 inline constexpr const char* kDoneFile = "done";
@@ -22,6 +23,11 @@ std::string passName(int pass);
 std::string passName(int pass, int64_t saveWithinPass);
 bool isPassName(const std::string& name);
 
+// A new name for a TensorBoard event file.
+std::string eventFileName();
+// Whether it is that of the metrics or of an event file of ours.
+bool isRecordName(const std::string& name);
+
 // Whether the folder's save was completed.
 bool isDone(const Path& folder);
 
@@ -29,8 +35,8 @@ bool isDone(const Path& folder);
 // with `advice`.
 Path savedPass(const Path& saveDir, int pass, std::string_view advice);
 
-// Throws unless the folder exists.
-void requireModelFolder(const Path& folder);
+// Throws unless the path exists.
+void requireModel(const Path& path);
 
 // If the folder is a save_dir: its best model, or else its last whole pass.
 std::optional<Path> modelInSaveDir(const Path& folder);

@@ -35,7 +35,7 @@ Manifest::TrainingState parseState(const Json& json) {
   return state;
 }
 
-Manifest parseManifest(const Json& json) {
+Manifest fromJson(const Json& json) {
   Manifest manifest;
   json.at("pass").get_to(manifest.pass);
   json.at("batches").get_to(manifest.batches);
@@ -45,6 +45,13 @@ Manifest parseManifest(const Json& json) {
     manifest.parameters[name] = {entry.at("shape").get<Shape>(), entry.at("xxh3")};
   }
   if (json.contains("training_state")) manifest.state = parseState(json.at("training_state"));
+  if (json.contains("selection")) {
+    const Json& selection = json.at("selection");
+    manifest.selection = {selection.at("validations_since_best").get<int>(),
+                          selection.at("batches_in_pass")};
+  }
+  if (json.contains("best_by")) manifest.bestBy = json.at("best_by");
+  if (json.contains("features")) manifest.featuresChecksum = json.at("features").at("xxh3");
   return manifest;
 }
 
@@ -68,26 +75,34 @@ std::string manifestText(const Manifest& manifest) {
     json["parameters"][name] = {{"shape", parameter.shape}, {"xxh3", parameter.checksum}};
   }
   if (manifest.state) json["training_state"] = stateJson(*manifest.state);
+  if (manifest.selection) {
+    json["selection"] = {{"validations_since_best", manifest.selection->validationsSinceBest},
+                         {"batches_in_pass", manifest.selection->batchesInPass}};
+  }
+  if (manifest.bestBy) json["best_by"] = *manifest.bestBy;
+  if (manifest.featuresChecksum) json["features"]["xxh3"] = *manifest.featuresChecksum;
   // An argument that is not UTF-8 must not cost a trained pass.
   return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
+Manifest parseManifest(const std::string& text, const std::string& origin,
+                       std::string_view remedy) try {
+  const Json json = Json::parse(text);
+  const int version = json.at("format_version");
+  if (version != kFormatVersion) {
+    throw math::Error("{} has format version {}, but {} reads version {}; use a newer release",
+                      origin, version, kProgramAndVersion, kFormatVersion);
+  }
+  return fromJson(json);
+} catch (const Json::exception& error) {
+  throw math::Error("{} is damaged ({:.200}); {}", origin, error.what(), remedy);
 }
 
 std::optional<Manifest> readManifest(const Path& folder) {
   const Path path = folder / kManifestFile;
   if (!exists(path)) return std::nullopt;
-  try {
-    const Json json = Json::parse(readText(path));
-    const int version = json.at("format_version");
-    if (version != kFormatVersion) {
-      throw math::Error("{} has format version {}, but {} reads version {}; use a newer release",
-                        path.string(), version, kProgramAndVersion, kFormatVersion);
-    }
-    return parseManifest(json);
-  } catch (const Json::exception& error) {
-    throw math::Error(
-        "{} is damaged ({:.200}); restore it, or delete it to load the files unchecked",
-        path.string(), error.what());
-  }
+  return parseManifest(readText(path), path,
+                       "restore it, or delete it to load the files unchecked");
 }
 
 }  // namespace trainer

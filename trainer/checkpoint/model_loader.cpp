@@ -6,14 +6,11 @@
 #include <algorithm>
 
 #include "math/error.h"
-#include "trainer/checkpoint/array_file.h"
 #include "trainer/checkpoint/describe.h"
 #include "trainer/checkpoint/layout.h"
 
 namespace trainer {
 namespace {
-
-std::string shapeText(const Shape& shape) { return fmt::format("{}", fmt::join(shape, "x")); }
 
 void draw(gserver::GradientMachine& machine, int index) {
   machine.randomize(index);
@@ -24,53 +21,39 @@ void draw(gserver::GradientMachine& machine, int index) {
          "load it with --init_model_path";
 }
 
-// `wanted` describes the parameter, and the file's shape too if the manifest gives it.
-void readValues(ArrayFile& in, const gserver::StoredArray& values, const std::string& wanted) {
-  const std::string path = in.file().path().string();
-  ParameterHeader header;
-  if (!in.read(header)) throw math::Error("{} is cut short within its header; {}", path, wanted);
-  if (header.layout == 1 && header.valueBytes == sizeof(float)) {
-    throw math::Error("{} has MKL-DNN's transposed layout, which is not supported", path);
-  }
-  if (header.layout == 0 && header.valueBytes == sizeof(double)) {
-    throw math::Error("{} holds float64 values; convert it to float32", path);
-  }
-  if (header.layout != 0 || header.valueBytes != sizeof(float)) {
-    throw math::Error("{} is damaged, or is not a parameter file: its header is wrong; {}", path,
-                      wanted);
-  }
-  if (header.values != static_cast<uint64_t>(values.size())) {
-    throw math::Error("{} holds {} values; {}", path, header.values, wanted);
-  }
-  if (!in.read(values)) {
-    throw math::Error("{} is cut short after {} values; {}", path,
-                      (file_size(in.file().path()) - sizeof header) / sizeof(float), wanted);
-  }
-  if (!in.allFinite()) throw math::Error("{} holds a value that is not finite", path);
-}
-
 }  // namespace
 
 void drawParameters(gserver::GradientMachine& machine) {
   for (int index = 0; index < machine.model().parameters_size(); ++index) draw(machine, index);
 }
 
-ModelLoader::ModelLoader(gserver::GradientMachine& machine, Path folder, LoadOptions options)
-    : machine_(machine), folder_(std::move(folder)), options_(options) {
-  requireModelFolder(folder_);
-  manifest_ = readManifest(folder_);
+ParameterArrays shownArrays(gserver::GradientMachine& machine, int index) {
+  return {machine.shownValues(index), machine.pattern(index)};
+}
+
+void ModelLoader::allowGrowth() {
+  if (!model_.hasConfig()) return;
+  const paddle::TrainerConfig earlier = model_.config();
+  const auto& layers = machine_.model().layers();
+  for (const paddle::LayerConfig& then : earlier.model_config().layers()) {
+    const auto now = std::ranges::find(layers, then.name(), &paddle::LayerConfig::name);
+    if (then.type() == "data" && now != layers.end() && now->size() > then.size()) {
+      growths_.emplace(then.size(), now->size());
+    }
+  }
 }
 
 void ModelLoader::loadParameters() {
-  LOG(INFO) << "Loading parameters from " << folder_.string();
+  const std::string path = model_.path().string();
+  LOG(INFO) << "Loading parameters from " << path;
   const auto& parameters = machine_.model().parameters();
-  const auto hasFile = [&](const auto& parameter) { return exists(folder_ / parameter.name()); };
-  if (!parameters.empty() && std::none_of(parameters.begin(), parameters.end(), hasFile)) {
-    throw math::Error("{} holds none of this model's parameters, such as \"{}\"{}",
-                      folder_.string(), parameters[0].name(), adviceForSaveDir(folder_));
+  const auto isThere = [&](const auto& parameter) { return model_.hasParameter(parameter.name()); };
+  if (!parameters.empty() && std::ranges::none_of(parameters, isThere)) {
+    throw math::Error("{} holds none of this model's parameters, such as \"{}\"{}", path,
+                      parameters[0].name(), adviceForSaveDir(model_.path()));
   }
   for (int index = 0; index < parameters.size(); ++index) {
-    if (hasFile(parameters[index])) {
+    if (isThere(parameters[index])) {
       loadParameter(index);
     } else {
       fillMissing(index);
@@ -78,36 +61,34 @@ void ModelLoader::loadParameters() {
   }
 }
 
-void ModelLoader::loadParameter(int index) {
-  const paddle::ParameterConfig& parameter = machine_.model().parameters(index);
-  const Path path = folder_ / parameter.name();
-  const Shape shape = shapeOf(parameter);
-  const Manifest::Parameter* saved = nullptr;
-  if (manifest_ && manifest_->parameters.contains(parameter.name())) {
-    saved = &manifest_->parameters.at(parameter.name());
-  }
-  std::string wanted =
-      fmt::format("the config needs {} ({} values)", shapeText(shape), parameter.size());
-  if (saved) wanted = fmt::format("it was saved as {} and {}", shapeText(saved->shape), wanted);
-
-  ArrayFile in(File::open(path));
-  readValues(in, machine_.values(index), wanted);
-  if (!saved) {
-    valuesAreAsSaved_ = false;
-  } else if (saved->shape != shape) {
-    noteEdit(fmt::format("{} has another shape: {}", path.string(), wanted));
-  } else if (saved->checksum != in.checksum()) {
-    noteEdit(fmt::format("{} ({}) was damaged or edited: its checksum is not the one in {}",
-                         path.string(), shapeText(shape), kManifestFile));
-  }
+void ModelLoader::loadForTests() {
+  machine_.settle();
+  loadsShownValues_ = true;
+  loadParameters();
 }
 
-void ModelLoader::noteEdit(const std::string& finding) {
-  if (!options_.acceptEdits) {
-    throw math::Error("{}; if the change is intended, pass --accept_edited_model", finding);
+void ModelLoader::loadParameter(int index) {
+  const paddle::ParameterConfig& parameter = machine_.model().parameters(index);
+  ParameterArrays arrays = shownArrays(machine_, index);
+  if (!loadsShownValues_) arrays.values = machine_.values(index);
+  ParameterReader reader(model_, parameter, options_);
+  const Shape* saved = reader.savedShape();
+  if (saved != nullptr && arrays.pattern == nullptr && hasGrown(*saved, shapeOf(parameter))) {
+    LOG(INFO) << fmt::format("Parameter \"{}\" grows from {} to {}", parameter.name(),
+                             fmt::join(*saved, "x"), fmt::join(parameter.dims(), "x"));
+    machine_.randomize(index);
+    reader.readIntoCorner(arrays.values);
+  } else {
+    reader.readInto(arrays);
   }
-  LOG(WARNING) << finding;
-  valuesAreAsSaved_ = false;
+  valuesAreAsSaved_ = valuesAreAsSaved_ && reader.isAsSaved();
+}
+
+bool ModelLoader::hasGrown(const Shape& before, const Shape& after) const {
+  const auto follows = [&](int64_t then, int64_t now) {
+    return then == now || growths_.contains({then, now});
+  };
+  return after.size() == 2 && before != after && std::ranges::equal(before, after, follows);
 }
 
 void ModelLoader::fillMissing(int index) {
@@ -116,7 +97,7 @@ void ModelLoader::fillMissing(int index) {
     throw math::Error(
         "{} has no file for parameter \"{}\"; to start that one afresh, pass "
         "--load_missing_parameter_strategy=rand or zero",
-        folder_.string(), name);
+        model_.path().string(), name);
   }
   valuesAreAsSaved_ = false;
   const bool zero = options_.missing == MissingParameters::kZero;
@@ -130,9 +111,9 @@ void ModelLoader::fillMissing(int index) {
 }
 
 const char* ModelLoader::obstacleToResuming(const std::string& learningMethod) const {
-  if (!manifest_ || !manifest_->state) return "it holds no training state";
+  if (!model_.manifest() || !model_.manifest()->state) return "it holds no training state";
   if (!valuesAreAsSaved_) return "its parameters have changed since they were saved";
-  const Manifest::TrainingState& state = *manifest_->state;
+  const Manifest::TrainingState& state = *model_.manifest()->state;
   if (state.learningMethod != learningMethod || state.arrays != describe(machine_.stateArrays())) {
     return "it was trained with other optimiser settings";
   }
@@ -141,25 +122,25 @@ const char* ModelLoader::obstacleToResuming(const std::string& learningMethod) c
 
 void ModelLoader::restoreTrainingState(const std::string& learningMethod) {
   if (const char* obstacle = obstacleToResuming(learningMethod)) {
-    LOG(WARNING) << "Only values are taken from " << folder_.string() << ", since " << obstacle
-                 << "; the optimiser, the averages and the schedule start afresh";
+    LOG(WARNING) << "Only values are taken from " << model_.path().string() << ", since "
+                 << obstacle << "; the optimiser, the averages and the schedule start afresh";
     return;
   }
-  const Path path = folder_ / kStateFile;
+  const Path path = model_.path() / kStateFile;
   const auto readsWhole = [&] {
     ArrayFile in(File::open(path));
     for (const gserver::StateArray& state : machine_.stateArrays()) {
       if (!in.read(state.array)) return false;
     }
-    return in.checksum() == manifest_->state->checksum;
+    return in.checksum() == model_.manifest()->state->checksum;
   };
   if (!exists(path) || !readsWhole()) {
     throw math::Error(
         "{} is missing or damaged; to go on from the parameter values alone, add "
         "--init_model_path={}",
-        path.string(), folder_.string());
+        path.string(), model_.path().string());
   }
-  machine_.restoreCounters(manifest_->state->counters);
+  machine_.restoreCounters(model_.manifest()->state->counters);
   LOG(INFO) << "Restored the training state";
 }
 

@@ -1,37 +1,46 @@
 #pragma once
 
-#include <optional>
+#include <set>
 #include <string>
+#include <utility>
 
-#include "gserver/gradient_machine.h"
-#include "trainer/checkpoint/manifest.h"
-#include "trainer/options.h"
+#include "trainer/checkpoint/parameter_file.h"
 
 namespace trainer {
 
 // Gives every parameter its initial values.
 void drawParameters(gserver::GradientMachine& machine);
 
-// A model folder, ours or the original's, on its way into a machine.
+// A parameter as tests and saves see it. The machine must have settled.
+ParameterArrays shownArrays(gserver::GradientMachine& machine, int index);
+
+// A model, ours or the original's, on its way into a machine. The model must outlive it.
 class ModelLoader {
  public:
-  ModelLoader(gserver::GradientMachine& machine, Path folder, LoadOptions options);
+  ModelLoader(gserver::GradientMachine& machine, const StoredModel& model, LoadOptions options)
+      : machine_(machine), model_(model), options_(options) {}
 
+  // Lets a parameter be larger than its file in the ways that the inputs have grown since the
+  // model was saved. What it has gained is drawn.
+  void allowGrowth();
   void loadParameters();
-  // Call after `loadParameters` and the machine's `startTraining`. If the folder holds no state
+  // The same, for a machine that trains: tests see these values until it trains again.
+  void loadForTests();
+  // Call after `loadParameters` and the machine's `startTraining`. If the model holds no state
   // that suits the machine, it warns and leaves the state fresh.
   void restoreTrainingState(const std::string& learningMethod);
 
  private:
   void loadParameter(int index);
+  bool hasGrown(const Shape& before, const Shape& after) const;
   void fillMissing(int index);
-  void noteEdit(const std::string& finding);
   const char* obstacleToResuming(const std::string& learningMethod) const;
 
   gserver::GradientMachine& machine_;
-  Path folder_;
+  const StoredModel& model_;
   LoadOptions options_;
-  std::optional<Manifest> manifest_;
+  std::set<std::pair<int64_t, int64_t>> growths_;  // an input's size then, and now
+  bool loadsShownValues_ = false;
   bool valuesAreAsSaved_ = true;
 };
 

@@ -8,10 +8,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <vector>
 
 #include "math/error.h"
 #include "trainer/checkpoint/layout.h"
+#include "trainer/checkpoint/manifest.h"
 #include "trainer/version.h"
 
 namespace trainer {
@@ -21,7 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kLockFile = ".lock";
 constexpr const char* kUnfinishedDoneFile = ".unfinished-done";
-// Hidden folders, each followed by a pass's name.
+// Hidden folders, each followed by a model's name.
 constexpr const char* kUnfinished = ".unfinished-";  // being written or deleted
 constexpr const char* kReplaced = ".replaced-";      // making way for a new save of that pass
 
@@ -33,16 +35,25 @@ std::vector<std::string> namesIn(const Path& folder) {
   return names;
 }
 
-// The names of the passes that have a folder called `prefix` + name.
-std::vector<std::string> passesIn(const Path& folder, std::string_view prefix) {
-  std::vector<std::string> passes;
-  for (const std::string& name : namesIn(folder)) {
-    if (name.starts_with(prefix) && isPassName(name.substr(prefix.size())) &&
-        is_directory(folder / name)) {
-      passes.push_back(name.substr(prefix.size()));
+// The names of the passes, and the best model, that have a folder called `prefix` + name.
+std::vector<std::string> modelsIn(const Path& folder, std::string_view prefix) {
+  std::vector<std::string> models;
+  for (const std::string& entry : namesIn(folder)) {
+    if (!entry.starts_with(prefix)) continue;
+    const std::string name = entry.substr(prefix.size());
+    if ((isPassName(name) || name == kBestFolder) && is_directory(folder / entry)) {
+      models.push_back(name);
     }
   }
-  return passes;
+  return models;
+}
+
+// Users also give that name to a pass that they chose themselves.
+bool wasKeptAsBest(const Path& folder) try {
+  const std::optional<Manifest> manifest = readManifest(folder);
+  return manifest && manifest->bestBy;
+} catch (const math::Error&) {
+  return false;
 }
 
 void deletePass(const Path& folder) {
@@ -72,11 +83,17 @@ bool isAt(const gserver::Descriptor& file, const Path& path) {
 
 }  // namespace
 
-SaveDir::SaveDir(Path path, bool continuesEarlierRun)
-    : path_(std::move(path)), holdsOnlyThisRun_(continuesEarlierRun) {
+SaveDir::SaveDir(Path path, Use use)
+    : path_(std::move(path)),
+      keepsBest_(use.keepsBest),
+      holdsOnlyThisRun_(use.continuesEarlierRun) {
   makeWritableFolder(path_, "--save_dir");
   lock();
   tidyUp();
+  if (keepsBest_ && exists(path_ / kBestFolder) && !is_directory(path_ / kBestFolder)) {
+    throw math::Error("{} is a file, where the best model's folder must go; rename it",
+                      (path_ / kBestFolder).string());
+  }
 }
 
 SaveDir::~SaveDir() { unlink((path_ / kLockFile).c_str()); }
@@ -100,8 +117,8 @@ void SaveDir::lock() {
 
 void SaveDir::tidyUp() {
   fs::remove(path_ / kUnfinishedDoneFile);
-  for (const std::string& name : passesIn(path_, kReplaced)) finishReplacing(name);
-  for (const std::string& name : passesIn(path_, kUnfinished)) {
+  for (const std::string& name : modelsIn(path_, kReplaced)) finishReplacing(name);
+  for (const std::string& name : modelsIn(path_, kUnfinished)) {
     deletePass(path_ / (kUnfinished + name));
   }
 }
@@ -121,11 +138,24 @@ void SaveDir::save(const std::string& name, const std::function<void(const Path&
     throw;
   }
   if (!holdsOnlyThisRun_) moveEarlierRunAside();
-  const bool replaces = is_directory(path_ / name);
-  if (replaces) rename(path_ / name, path_ / (kReplaced + name));
+  if (is_directory(path_ / name)) return replace(name);
   rename(unfinished, path_ / name);
   File::open(path_).sync();
-  if (replaces) finishReplacing(name);
+}
+
+// The name is never absent, except on a file system that cannot exchange two folders.
+void SaveDir::replace(const std::string& name) {
+  const Path current = path_ / name;
+  const Path unfinished = path_ / (kUnfinished + name);
+  const Path replaced = path_ / (kReplaced + name);
+  rename(unfinished, replaced);
+  if (renameat2(AT_FDCWD, replaced.c_str(), AT_FDCWD, current.c_str(), RENAME_EXCHANGE) != 0) {
+    rename(replaced, unfinished);
+    rename(current, replaced);
+    rename(unfinished, current);
+  }
+  File::open(path_).sync();
+  finishReplacing(name);
 }
 
 void SaveDir::remove(const std::string& name) {
@@ -135,17 +165,29 @@ void SaveDir::remove(const std::string& name) {
   deletePass(path_ / (kUnfinished + name));
 }
 
+bool SaveDir::makeRoomForRecords() {
+  if (!holdsOnlyThisRun_ && earlierModels().empty()) moveEarlierRunAside();
+  return holdsOnlyThisRun_;
+}
+
+std::vector<std::string> SaveDir::earlierModels() const {
+  std::vector<std::string> models = modelsIn(path_, "");
+  if (!keepsBest_ && !wasKeptAsBest(path_ / kBestFolder)) std::erase(models, kBestFolder);
+  return models;
+}
+
 void SaveDir::moveEarlierRunAside() {
   holdsOnlyThisRun_ = true;
-  const std::vector<std::string> passes = passesIn(path_, "");
-  if (passes.empty()) return;
+  std::vector<std::string> names = earlierModels();
+  std::ranges::copy_if(namesIn(path_), std::back_inserter(names), isRecordName);
+  if (names.empty()) return;
   Path aside;
   for (int number = 1; aside.empty() || exists(aside); ++number) {
     aside = path_ / fmt::format("earlier-run-{}", number);
   }
   create_directory(aside);
-  for (const std::string& name : passes) rename(path_ / name, aside / name);
-  LOG(WARNING) << "Moved the checkpoints of an earlier run to " << aside.string();
+  for (const std::string& name : names) rename(path_ / name, aside / name);
+  LOG(WARNING) << "Moved the files of an earlier run to " << aside.string();
 }
 
 void SaveDir::finishReplacing(const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "trainer/file.h"
 
@@ -11,25 +12,38 @@ namespace trainer {
 // that has a `done` file is whole.
 class SaveDir {
  public:
+  struct Use {
+    bool continuesEarlierRun = false;
+    bool keepsBest = false;
+  };
+
   // Creates and locks the folder, and tidies up after a save that was cut short. Unless the job
-  // continues an earlier run, the passes found there are moved aside at its first save.
-  SaveDir(Path path, bool continuesEarlierRun);
+  // continues an earlier run, that run's files are moved aside at its first save.
+  SaveDir(Path path, Use use);
   SaveDir(const SaveDir&) = delete;
   SaveDir& operator=(const SaveDir&) = delete;
   ~SaveDir();
+
+  const Path& path() const { return path_; }
 
   // `fill` writes files into a hidden folder, which is synced, marked done and renamed to `name`.
   // On failure nothing has changed.
   void save(const std::string& name, const std::function<void(const Path&)>& fill);
   void remove(const std::string& name);
 
+  // Whether the job may write its metrics. It may not while an earlier run's models are in place.
+  bool makeRoomForRecords();
+
  private:
   void lock();
   void tidyUp();
+  std::vector<std::string> earlierModels() const;
   void moveEarlierRunAside();
+  void replace(const std::string& name);
   void finishReplacing(const std::string& name);
 
   Path path_;
+  bool keepsBest_;
   bool holdsOnlyThisRun_;
   gserver::Descriptor lock_;
 };

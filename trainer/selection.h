@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "gserver/metrics.h"
+#include "proto/UseConfig.pb.h"
+#include "trainer/checkpoint/manifest.h"
+
+namespace trainer {
+
+// A place in a run.
+struct Moment {
+  int pass = 0;
+  int64_t batches = 0;  // trained in that pass
+
+  auto operator<=>(const Moment&) const = default;
+};
+
+// Follows the validations of a run: which model is the best, and when to give up on a better one.
+class Selection {
+ public:
+  struct Score {
+    Moment moment;
+    double figure;
+    double cost;  // settles ties, and stands in for a figure that is not a number
+  };
+
+  // `period` is --validation_period. Throws if the config is unsound.
+  Selection(const paddle::SelectionConfig& config, std::optional<int> period);
+
+  const std::string& metric() const { return config_.metric(); }
+  const std::optional<Score>& best() const { return best_; }
+  bool isOver() const {
+    return config_.patience() > 0 && state_.validationsSinceBest >= config_.patience();
+  }
+
+  // Whether to validate after this batch, before its pass has ended.
+  bool isDue(int64_t batch, int64_t batchSize) const;
+  void noteWholePass(int64_t batches) { state_.batchesInPass = batches; }
+  // Throws if the summary lacks the metric.
+  Score score(const gserver::Summary& validation, Moment moment) const;
+  bool beatsBest(const Score& score) const;
+  void noteBest(const Score& score);
+  void noteMiss(Moment moment);
+
+  const Manifest::Selection& state() const { return state_; }
+  void restore(const Manifest::Selection& state) { state_ = state; }
+
+ private:
+  paddle::SelectionConfig config_;
+  bool maximizes_;
+  std::optional<int> period_;
+  std::optional<Score> best_;
+  Manifest::Selection state_;
+};
+
+}  // namespace trainer
