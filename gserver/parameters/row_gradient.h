@@ -39,6 +39,10 @@ class RowUse {
   void keepRuns(Schema& schema);
   Runs backwardByRuns(Step& step, int64_t width);
 
+  // The distinct ids of a batch, and after `backward` their gradient.
+  HostEntries touchedIds() const { return {groups_, groupIds_}; }
+  const TouchedRows& recorded() const { return recorded_; }
+
  private:
   friend class RowGradient;
 
@@ -69,6 +73,8 @@ class RowGradient {
 
   RowUse& addUse(Schema& schema, const HostEntries& entries, bool cutsLongGroups);
   void plan(BatchPlan& plan) const;
+  const Parameter& table() const { return table_; }
+  const std::deque<RowUse>& uses() const { return uses_; }
 
   // After the backward pass, one of these, as the table has a whole gradient or not.
   void addToWholeGradient(Step& step) const;
