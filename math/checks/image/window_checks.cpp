@@ -146,10 +146,10 @@ void checkPatches(Trial& t) {
 // Its windows are apart, overlap a little or a lot, or lie outside the image. Values often tie.
 void checkPooling(Trial& t, bool takesMaximum, bool countsPadding) {
   constexpr int kChannels = 3;
-  const std::array choices = {Windows{slide(6, 2, 2, 0), slide(5, 2, 2, 3)},
-                              Windows{slide(7, 3, 2, 1), slide(6, 1, 2, 0)},
-                              Windows{slide(9, 4, 1, 0), slide(8, 5, 2, 2)}};
-  const Windows& windows = choices[t.columns % 3];
+  const std::array choices = {
+      Windows{slide(5, 2, 2, 1), slide(90, 2, 2, 0)}, Windows{slide(6, 2, 2, 0), slide(5, 2, 2, 3)},
+      Windows{slide(7, 3, 2, 1), slide(6, 1, 2, 0)}, Windows{slide(9, 4, 1, 0), slide(8, 5, 2, 2)}};
+  const Windows& windows = choices[(t.rows + t.columns) % choices.size()];
   const int pixels = windows.down.size * windows.across.size;
   const int positions = windows.down.positions * windows.across.positions;
   const Array& x = t.batch(kChannels * pixels, [&](int, int) { return t.draw(-4, 2); });
@@ -157,7 +157,7 @@ void checkPooling(Trial& t, bool takesMaximum, bool countsPadding) {
   const Array &y = t.output(kChannels * positions), &dx = t.output(kChannels * pixels);
   const View winners = takesMaximum ? t.output(kChannels * positions).view : View{};
   if (takesMaximum) {
-    launchOverWindows(t, kernels::maxOfWindows, y, std::tuple(t.to(y), assign(winners), x.view),
+    launchOverWindows(t, kernels::maxOfWindows, y, std::tuple(assign(y), assign(winners), x.view),
                       windows);
   } else {
     launchOverWindows(t, kernels::meanOfWindows, y, std::tuple(t.to(y), x.view), windows,
@@ -183,7 +183,7 @@ void checkPooling(Trial& t, bool takesMaximum, bool countsPadding) {
       }
     }
   }
-  t.expectPut(y, wantedY);
+  takesMaximum ? t.expectAssigned(y, wantedY) : t.expectPut(y, wantedY);
   t.expectPut(dx, wantedDx);
 }
 

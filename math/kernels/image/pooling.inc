@@ -14,41 +14,72 @@ FORMULA PixelSpan cutWindow(WindowAxis axis, int position) {
   return span;
 }
 
+// One row of an operand, as row 0.
+FORMULA Floats ownRowOf(Work w, Floats m) {
+  if (present(m)) m.data += (Offset)w.row * m.stride;
+  return m;
+}
+
 // It has no branch on the values, which a CPU could not predict.
-FORMULA void putWindowMaximum(Floats y, Floats winners, int row, int column, Floats plane,
-                              int corner, int width, int lines, int length) {
-  float best = at(plane, row, corner);
-  float total = 0.0f;  // keeps a NaN
+FORMULA void putWindowMaximum(Floats y, Floats winners, int column, Floats plane, int corner,
+                              int width, int lines, int length) {
+  const Floats window = fromColumn(plane, corner);
+  float best = window.data[0];
+  float total = best;  // keeps a NaN
   int winner = 0;
   for (int u = 0; u < lines; ++u) {
-    for (int v = 0; v < length; ++v) {
-      const float value = at(plane, row, corner + u * width + v);
+    for (int v = u == 0 ? 1 : 0; v < length; ++v) {
+      const float value = window.data[(Offset)u * width + v];
       winner = greaterIndex(winner, -(int)(value > best) & (u * width + v));
       best = best > value ? best : value;
       total += value;
     }
   }
-  putPixel(y, row, column, total == total ? best : total);
-  if (present(winners)) putPixel(winners, row, column, (float)(corner + winner));
+  y.data[column] = total == total ? best : total;
+  if (present(winners)) winners.data[column] = (float)(corner + winner);
 }
 
-// `winners` is optional. It receives each first maximum's place in its plane, or -1.
-KERNEL maxOfWindows(Work w, Out y, Out winners, In x, WINDOW_NUMBERS) {
+// The same for a lane's share of a line of 2 x 2 windows, the first of which is at `corner`.
+FORMULA void putMaximaOfFour(Work w, Floats y, Floats winners, Floats plane, int corner, int width,
+                             int stride) {
+  for (Offset column = w.first; column < w.end; column += w.step, corner += w.step * stride) {
+    const Floats upper = fromColumn(plane, corner);
+    const Floats lower = fromColumn(upper, width);
+    const float a = upper.data[0], b = upper.data[1], c = lower.data[0], d = lower.data[1];
+    const float top = a > b ? a : b;
+    const float bottom = c > d ? c : d;
+    const float total = (a + b) + (c + d);
+    y.data[column] = total == total ? (top > bottom ? top : bottom) : total;
+    const int winner = greaterIndex((int)(b > a), -(int)(bottom > top) & (width + (int)(d > c)));
+    if (present(winners)) winners.data[column] = (float)(corner + winner);
+  }
+}
+
+// It assigns y. `winners` is optional, and receives each first maximum's place in its plane, or -1.
+KERNEL maxOfWindows(Work whole, Out y, Out winners, In x, WINDOW_NUMBERS) {
   WINDOW_AXES;
-  EACH_PIXEL(p, positionsDown, positionsAcross) {
+  const Floats maxima = ownRowOf(whole, y);
+  const Floats places = ownRowOf(whole, winners);
+  const bool areAllPairs = across.window == 2 && across.padding == 0 &&
+                           pixelUnderTap(across, positionsAcross - 1, 1) < width;
+  EACH_PLANE(whole, positionsAcross) {
+    const PixelPlace p = pixelPlaceOf(w.first, positionsDown, positionsAcross);
     const PixelSpan lines = cutWindow(down, p.y);
-    const PixelSpan line = cutWindow(across, p.x);
-    const Floats plane = fromColumn(x, p.channel * height * width);
-    if (lines.count == 0 || line.count == 0) {
-      putPixel(y, w.row, p.column, 0.0f);
-      if (present(winners)) putPixel(winners, w.row, p.column, -1.0f);
+    const Floats plane = fromColumn(ownRowOf(w, x), p.channel * height * width);
+    if (areAllPairs && lines.count == 2) {
+      putMaximaOfFour(w, maxima, places, plane, lines.first * width + p.x * across.stride, width,
+                      across.stride);
       continue;
     }
-    const int corner = lines.first * width + line.first;
-    if (lines.count == 2 && line.count == 2) {  // as constants, the sizes dissolve the loops
-      putWindowMaximum(y, winners, w.row, p.column, plane, corner, width, 2, 2);
-    } else {
-      putWindowMaximum(y, winners, w.row, p.column, plane, corner, width, lines.count, line.count);
+    for (int column = w.first; column < w.end; column += w.step) {
+      const PixelSpan line = cutWindow(across, p.x + column - w.first);
+      if (lines.count > 0 && line.count > 0) {
+        putWindowMaximum(maxima, places, column, plane, lines.first * width + line.first, width,
+                         lines.count, line.count);
+        continue;
+      }
+      maxima.data[column] = 0.0f;
+      if (present(places)) places.data[column] = -1.0f;
     }
   }
 }
@@ -91,9 +122,17 @@ FORMULA PixelSpan positionsOfBlock(WindowAxis axis, int block, int turn) {
   return span;
 }
 
-FORMULA void giveToWinner(Floats dx, Floats dy, Floats winners, int row, int column, int plane) {
-  const int winner = (int)at(winners, row, column);
-  if (winner >= 0) putPixel(dx, row, plane + winner, at(dy, row, column));
+FORMULA void giveToWinner(Work w, Floats dx, Floats dy, Floats winners, int column, int plane) {
+  const int winner = (int)at(winners, w.row, column);
+  if (winner >= 0) dx.data[(Offset)w.row * dx.stride + plane + winner] += at(dy, w.row, column);
+}
+
+FORMULA void giveToAllWinners(Work whole, Floats dx, Floats dy, Floats winners, int positions,
+                              int pixels) {
+  EACH_PLANE(whole, positions) {
+    const int plane = w.first / positions * pixels;
+    for (int c = w.first; c < w.end; c += w.step) giveToWinner(w, dx, dy, winners, c, plane);
+  }
 }
 
 // Adds the gradient of maxOfWindows to dx, or without `winners` that of meanOfWindows. Launched
@@ -102,9 +141,7 @@ FORMULA void giveToWinner(Floats dx, Floats dy, Floats winners, int row, int col
 KERNEL windowsOfImageBackward(Work w, Out dx, In dy, In winners, WINDOW_NUMBERS, int mode) {
   WINDOW_AXES;
   if (present(winners) && down.window <= down.stride && across.window <= across.stride) {
-    EACH_PIXEL(p, 1, positionsDown * positionsAcross) {
-      giveToWinner(dx, dy, winners, w.row, p.column, p.channel * height * width);
-    }
+    giveToAllWinners(w, dx, dy, winners, positionsDown * positionsAcross, height * width);
     return;
   }
   const int blocksDown = blocksInTurn(down.window, down.stride, positionsDown);
@@ -117,7 +154,7 @@ KERNEL windowsOfImageBackward(Work w, Out dx, In dy, In winners, WINDOW_NUMBERS,
       for (int j = js.first; j < js.first + js.count; ++j) {
         const int column = (p.channel * positionsDown + i) * positionsAcross + j;
         if (present(winners)) {
-          giveToWinner(dx, dy, winners, w.row, column, plane);
+          giveToWinner(w, dx, dy, winners, column, plane);
           continue;
         }
         const PixelSpan lines = cutWindow(down, i);
