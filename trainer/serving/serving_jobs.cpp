@@ -23,7 +23,7 @@ gserver::FeatureSet featuresOf(const StoredModel& stored) {
 
 void runServingJob(const Options& options) {
   const ServingFlags flags = servingFlags(options.job);
-  const StoredModel stored(flags.model);
+  const StoredModel stored(flags.model, options.pythonBin);
   const gserver::FeatureSet features = featuresOf(stored);
   const paddle::TrainerConfig config = stored.config();
   CsvWriter csv(flags.output);
