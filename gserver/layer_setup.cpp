@@ -11,16 +11,25 @@ void checkSize(uint64_t size) {
   }
 }
 
+const Signal& findExtra(NetworkParts& parts, const std::string& layer, const std::string& name) {
+  const auto found = parts.extraOutputs.find({parts.find(layer).name, name});
+  if (found == parts.extraOutputs.end()) {
+    throw math::Error(R"(layer "{}" has no output called "{}")", layer, name);
+  }
+  return *found->second;
+}
+
 }  // namespace
 
 const Signal& LayerSetup::unmatchedInput(int index) {
   if (index >= inputCount()) {
     throw math::Error("it needs at least {} input(s), but has {}", index + 1, inputCount());
   }
-  if (config_.inputs(index).has_input_layer_argument()) {
-    throw math::Error("input_layer_argument is not available in this release");
-  }
-  const Signal& signal = parts_.find(config_.inputs(index).input_layer_name());
+  const paddle::LayerInputConfig& entry = config_.inputs(index);
+  const Signal& signal =
+      entry.has_input_layer_argument()
+          ? findExtra(parts_, entry.input_layer_name(), entry.input_layer_argument())
+          : parts_.find(entry.input_layer_name());
   usedInputs_.insert(index);
   needsGradient_ |= signal.needsGradient;
   return signal;
@@ -66,6 +75,12 @@ const Signal& LayerSetup::output(int64_t width, const Rows& rows, Signal::Kind k
   output_->imageHeight = config_.height();
   output_->imageWidth = config_.width();
   return *output_;
+}
+
+Signal& LayerSetup::extraOutput(const std::string& name, int64_t width, const Rows& rows) {
+  Signal& signal =
+      parts_.signals.emplace_back(Signal{config_.name(), Signal::Kind::kDense, width, rows});
+  return *(parts_.extraOutputs[{config_.name(), name}] = &signal);
 }
 
 const Signal& LayerSetup::internalSignal(int64_t width, const Rows& rows, bool needsGradient) {

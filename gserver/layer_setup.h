@@ -38,6 +38,9 @@ class LayerSetup {
   // With the rows of the first input.
   const Signal& output(int64_t width) { return output(width, input(0).rows); }
 
+  // A further output, which a reader names by its input_layer_argument.
+  Signal& extraOutput(const std::string& name, int64_t width, const Rows& rows);
+
   // The weight that goes with an input. All of it gets a gradient.
   Parameter& weight(int input, int64_t rows, int64_t columns);
   // The same for a table, of which `useRows` gives a gradient to some rows.

@@ -28,11 +28,13 @@ struct NetworkParts {
   Schema schema;
   bool isTraining = false;
   bool cutsLongGroups = false;  // see RowUse
+  bool carriesStates = false;   // --prev_batch_state
   std::vector<std::string> slotNames;
   std::vector<SlotType> slotTypes;
   std::map<int, IdLimit> idLimits;  // by slot
   std::deque<Signal> signals;
   std::map<std::string, Signal*> outputs;  // null for a data layer that is not fed
+  std::map<std::pair<std::string, std::string>, Signal*> extraOutputs;  // by layer and argument
   RowGradients rowGradients;
 };
 
