@@ -38,8 +38,8 @@ OpenSources openFromText(const std::string& config, bool testOnly) {
   google::protobuf::TextFormat::Parser parser;
   parser.AllowPartialMessage(true);
   EXPECT_TRUE(parser.ParseFromString(config, &message));
-  auto [train, test] = openProviders(message, {.testOnly = testOnly});
-  return {std::move(train), std::move(test)};
+  auto [train, test, validation] = openProviders(message, {.testOnly = testOnly});
+  return {std::move(train), std::move(test), std::move(validation)};
 }
 
 std::vector<Batch> drawRest(DataProvider& provider, int atATime) {

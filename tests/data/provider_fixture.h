@@ -26,7 +26,7 @@ class InScratchFolder : public testing::Test {
 };
 
 struct OpenSources {
-  std::unique_ptr<DataProvider> train, test;
+  std::unique_ptr<DataProvider> train, test, validation;
 };
 
 // `config` is a TrainerConfig as text.

@@ -307,5 +307,33 @@ TEST_F(ProviderTest, ExplainsAProviderThatCannotStart) {
   }
 }
 
+TEST_F(ProviderTest, ValidationIsNamedOrHeldOut) {
+  write("user.py", R"(
+from paddle.trainer.PyDataProvider2 import *
+@provider([integer_value(400)], pool_size=30)
+def process(settings, entry): yield from range(int(entry), int(entry) + 100)
+)");
+  const auto source = [](const char* field, const char* files) {
+    return fmt::format(
+        "{} {{ load_data_module: 'user' load_data_object: 'process' files: 'inline:{}' }}", field,
+        files);
+  };
+  const std::string config = "model_config { input_layer_names: 'x' } selection {}" +
+                             source("data_config", R"(["0", "100"])");
+  const OpenSources split = openFromText(config);
+  const Ids heldOut = allIds(drawPass(*split.validation, 8));
+  EXPECT_EQ(heldOut.size(), 20);
+  for (const uint64_t seed : {1, 2}) {
+    EXPECT_EQ(allIds(drawPass(*split.validation, 8, seed)), heldOut);
+    Ids all = allIds(drawPass(*split.train, 8, seed));
+    all.insert(all.end(), heldOut.begin(), heldOut.end());
+    std::ranges::sort(all);
+    EXPECT_EQ(all, upTo(200));
+  }
+  const OpenSources named = openFromText(config + source("validation_data_config", R"(["300"])"));
+  EXPECT_EQ(allIds(drawPass(*named.train, 8)).size(), 200);
+  EXPECT_EQ(allIds(drawPass(*named.validation, 8)).front(), 300);
+}
+
 }  // namespace
 }  // namespace gserver

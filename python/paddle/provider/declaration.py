@@ -37,7 +37,9 @@ class Provider:
         options: dict[str, Any],
         input_types: InputTypes | None,
         init_hook: Callable[..., object] | None,
+        yields_batches: bool = False,
     ) -> None:
+        self.yields_batches = yields_batches
         self._options = options
         self._input_types = input_types
         self._init_hook = init_hook
@@ -80,10 +82,12 @@ def provider(
     check: bool = False,
     check_fail_continue: bool = False,
     init_hook: Callable[..., object] | None = None,
+    batches: bool = False,
     **others: Any,
 ) -> Callable[[Generator], Provider]:
     """Makes a data provider of `process(settings, entry)`, which yields an entry's samples.
 
+    With `batches`, it yields many samples at a time: an array for each slot, a row for each sample.
     Of the other keywords, `slots` is an old name for `input_types`, and the rest are ignored.
     """
 
@@ -100,6 +104,6 @@ def provider(
             "check_fail_continue": check_fail_continue,
         }
         types = others.get("slots") if input_types is None else input_types
-        return Provider(options, types, init_hook)
+        return Provider(options, types, init_hook, bool(batches))
 
     return declare

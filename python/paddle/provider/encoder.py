@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import operator
 import struct
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from paddle.provider.errors import BadSample, ProviderError, SampleFailure, explain, show
@@ -61,6 +62,14 @@ class Encoder:
 
     def __len__(self) -> int:
         return len(self._columns[0])
+
+    def number(self, items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        """What a generator yields, as samples that are numbered from 1."""
+        return enumerate(items, 1)
+
+    def fill(self, samples: Iterator[tuple[int, Any]], count: int, place: memoryview) -> None:
+        """Adds samples until there are at least `count`."""
+        self.add(islice(samples, count), place)
 
     def add(self, numbered_samples: Iterable[tuple[int, Any]], place: memoryview) -> None:
         """Adds each sample whole or not at all, having noted its number in `place[1]`."""

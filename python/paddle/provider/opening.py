@@ -8,6 +8,7 @@ import pickle
 from collections.abc import Mapping
 from typing import Any
 
+from paddle.provider.batches import BatchEncoder
 from paddle.provider.declaration import CacheType, Provider
 from paddle.provider.encoder import Encoder
 from paddle.provider.errors import ProviderError, show
@@ -37,7 +38,8 @@ def open_source(request: dict[str, Any], place: memoryview) -> tuple[Reader, dic
         raise ProviderError(f"cache must be a CacheType, not {show(settings.cache)}")
     if settings.calc_batch_size is not None and not callable(settings.calc_batch_size):
         raise ProviderError(f"calc_batch_size must be a function: {show(settings.calc_batch_size)}")
-    encoder = Encoder(names, settings.slots, by_name, settings.check, settings.calc_batch_size)
+    encoder_type = BatchEncoder if provider.yields_batches else Encoder
+    encoder = encoder_type(names, settings.slots, by_name, settings.check, settings.calc_batch_size)
     shuffle = settings.should_shuffle
     description = {
         **encoder.layout(),

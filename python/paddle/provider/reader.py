@@ -6,7 +6,7 @@ import contextlib
 import random
 import resource
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from paddle.provider.declaration import Settings
@@ -42,7 +42,7 @@ class Reader:
         self._note_origin()
         reply = Reply(Outcome.MORE)
         try:
-            self._encoder.add(islice(self._samples, count), self._place)
+            self._encoder.fill(self._samples, count, self._place)
             if len(self._encoder) < count:
                 reply = Reply(Outcome.END)
         except BadSample as error:
@@ -83,14 +83,14 @@ class Reader:
                 unfinished[choice] = unfinished[-1]
                 unfinished.pop()
             else:
-                latest[entry] += 1
+                latest[entry] = numbered[0]
                 yield numbered
 
     def _open(self, entry: int) -> _Numbered:
         samples = self._settings.generator(self._settings, self._entries[entry])
         if not hasattr(samples, "__iter__") and not hasattr(samples, "__getitem__"):
             raise ProviderError(f"the provider returned {show(samples)}; it must yield samples")
-        return enumerate(samples, 1)
+        return self._encoder.number(samples)
 
     def _move_to(self, entry: int, latest: int) -> None:
         self._place[0] = entry
