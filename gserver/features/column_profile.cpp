@@ -21,11 +21,18 @@ bool isIdName(const std::string& name) {
   return std::isalpha(before) == 0 || (std::islower(before) != 0 && name[name.size() - 2] == 'I');
 }
 
+// Events come in bursts, which would pass for codes.
+bool isTimeName(const std::string& name) {
+  const std::string lower = lowercased(name);
+  return lower.ends_with("time") || lower.ends_with("timestamp") || lower == "date" ||
+         lower.ends_with("_date");
+}
+
 }  // namespace
 
 ColumnProfile::ColumnProfile(const std::string& name, const KeyMap& counts,
                              const NumberStyle& style, int64_t rowsInFiles)
-    : isNamedAsId_(isIdName(name)) {
+    : isNamedAsId_(isIdName(name)), isNamedAsTime_(isTimeName(name)) {
   const std::vector<int32_t> countOf = counts.values();
   const int64_t rows = std::accumulate(countOf.begin(), countOf.end(), int64_t{0});
   int strayTexts = 0;
@@ -70,7 +77,8 @@ ColumnProfile::ColumnProfile(const std::string& name, const KeyMap& counts,
 
 bool ColumnProfile::isMeasurement() const {
   if (!isNumeric_ || isNamedAsId_) return false;
-  return !isWhole_ || (!hasCodeSpelling_ && values_.size() > 2 && !hasSpikes() && !isFlat());
+  return !isWhole_ || isNamedAsTime_ ||
+         (!hasCodeSpelling_ && values_.size() > 2 && !hasSpikes() && !isFlat());
 }
 
 // Neighbouring amounts are about equally common, but a code's neighbours have nothing to do with

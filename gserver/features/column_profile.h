@@ -38,6 +38,7 @@ class ColumnProfile {
   std::vector<Value> values_;  // ascending
   int64_t numbers_ = 0;        // the rows that have one
   bool isNamedAsId_;
+  bool isNamedAsTime_;
   bool isNumeric_ = true;
   bool isWhole_ = true;
   bool hasCodeSpelling_ = false;  // leading zeros, or more digits than a double has

@@ -48,7 +48,12 @@ double FittedColumn::logged(double value) const {
 }
 
 size_t FittedColumn::bucketOf(double value) const {
-  return std::ranges::upper_bound(boundaries, value) - boundaries.begin();
+  // A binary search with no branch to mispredict.
+  size_t first = 0;
+  for (size_t count = boundaries.size(); count > 1; count -= count / 2) {
+    first += count / 2 * size_t{boundaries[first + count / 2] <= value};
+  }
+  return first + size_t{!boundaries.empty() && boundaries[first] <= value};
 }
 
 bool Feature::hasIdsOf(const Feature& other) const {

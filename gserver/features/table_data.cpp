@@ -165,7 +165,7 @@ std::vector<std::string> TableData::summary() const {
     if (rows == 0) continue;
     lines.push_back(fmt::format("Data for {}: {} {}rows of {}{}", kPartNames[part], rows,
                                 filter && part > 0 ? "held-out " : "", files->title(),
-                                files->isFromCache() ? " (from the cache)" : ""));
+                                files->remark()));
   }
   lines.insert(lines.end(), parts_->sideTableLines.begin(), parts_->sideTableLines.end());
   const FittedFeatures& fitted = *features().fitted();

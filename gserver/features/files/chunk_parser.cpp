@@ -184,7 +184,7 @@ void ChunkParser::readEntry(size_t start, size_t end) {
     entries_.fields.push_back(static_cast<uint16_t>(field));
   }
   const std::string_view index = takeWhole();
-  const Number value = rest == "1" ? Number{Number::Kind::kFinite, 1} : readPlainNumber(rest);
+  const Number value = readPlainNumber(rest);
   if (value.kind == Number::Kind::kText) throw refuse();
   if (!value.isFinite()) {
     throw LineFault{line_, fmt::format("the value of {} is not a finite number", shown(whole))};

@@ -50,6 +50,15 @@ struct CacheKey {
   }
 };
 
+std::string describeRate(const std::vector<BlockPlace>& blocks,
+                         std::chrono::duration<double> time) {
+  constexpr double kLeastTimedMegabytes = 20;
+  double megabytes = 0;
+  for (const BlockPlace& block : blocks) megabytes += static_cast<double>(block.textBytes) / 1e6;
+  if (megabytes < kLeastTimedMegabytes) return "";
+  return fmt::format(" (parsed at {:.0f} MB/s)", megabytes / time.count());
+}
+
 }  // namespace
 
 void ParsedFile::index() {
@@ -111,10 +120,13 @@ ParsedFiles::ParsedFiles(const std::vector<std::string>& patterns, const FileRul
   const bool usesCache = key.isCacheable && limits.cacheBytes > 0;
   store_ = std::make_unique<BlockStore>(
       usesCache ? fmt::format("{:016x}", hashOfText(key.sources)) : "", limits);
-  isFromCache_ = readCache(key.sources + key.versions, options.pool);
-  if (!isFromCache_) {
+  if (readCache(key.sources + key.versions, options.pool)) {
+    remark_ = " (from the cache)";
+  } else {
+    const auto start = std::chrono::steady_clock::now();
     store_->beginWriting();
     blocks_ = parseFiles(files_, rules, options, *store_);
+    remark_ = describeRate(blocks_, std::chrono::steady_clock::now() - start);
     if (usesCache && key.isSettled && CacheKey(files_, rules).versions == key.versions) {
       std::string index;
       ByteWriter write(index);

@@ -64,7 +64,8 @@ class ParsedFiles {
   int64_t rows() const {
     return blocks_.empty() ? 0 : blocks_.back().firstRow + blocks_.back().rows;
   }
-  bool isFromCache() const { return isFromCache_; }
+  // For the log: that they came from the cache, how fast much text was parsed, or nothing.
+  const std::string& remark() const { return remark_; }
   // The first file's path, and how many follow.
   std::string title() const;
 
@@ -81,7 +82,7 @@ class ParsedFiles {
   std::vector<ParsedFile> files_;
   std::vector<BlockPlace> blocks_;
   std::unique_ptr<BlockStore> store_;
-  bool isFromCache_ = false;
+  std::string remark_;
 };
 
 // Parses the files on all threads, fills in their layout, and returns their blocks in order.

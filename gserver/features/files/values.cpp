@@ -113,6 +113,9 @@ const char* Number::complaint() const {
 }
 
 Number readPlainNumber(std::string_view text) {
+  int32_t whole = 0;  // the usual kind, and much the quickest
+  const auto [wholeEnd, wholeProblem] = std::from_chars(text.begin(), text.end(), whole);
+  if (wholeProblem == std::errc() && wholeEnd == text.end()) return {Kind::kFinite, double(whole)};
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
   Number number{Kind::kFinite};
   const auto [end, problem] = std::from_chars(text.begin(), text.end(), number.value);

@@ -87,8 +87,8 @@ def define_table_data(
 
     Each part is a file, a folder, a glob, a `.list` file, or a Python list of those. `columns`
     names the columns of files with no header. The first lines decide the `separator` unless it is
-    given. `user` and `item` name the columns that histories and recommendations go by. `time` orders
-    histories and makes the latest rows the held-out ones. `numeric` and `ignore` steer
+    given. `user` and `item` name the columns that histories and recommendations go by. `time`
+    orders histories and makes the latest rows the held-out ones. `numeric` and `ignore` steer
     `fields_feature` and `measurements_feature`.
     """
     config = builder.current().config

@@ -1,6 +1,7 @@
 """A provider that yields batches gives the very words of one that yields their samples."""
 
 import pytest
+
 from paddle.provider import input_types as types
 from paddle.provider.batches import BatchEncoder
 from paddle.provider.encoder import Encoder
