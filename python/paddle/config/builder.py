@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle.config import checks
@@ -40,6 +40,7 @@ class Builder:
         _write_defaults(self.config, ["save_dir", "start_pass"])
         self.usage_ratio = 1.0
         self.parameter_defaults: dict[str, Any] = {}  # ParameterConfig fields
+        self.storage_of: Callable[[str], tuple[bool, str, bool]] | None = None
         self.layers: dict[str, Message] = {}
         self.parameters: dict[str, Message] = {}
         root = Message("SubModelConfig", name="root", is_recurrent_layer_group=False)
@@ -116,6 +117,13 @@ class Builder:
             fields.update((key, value) for key, value in source.items() if value is not None)
         if name in self.parameters:
             return _require_shape(self.parameters[name], dims, fields["size"])
+        if self.storage_of:
+            fields.update(zip(["is_sparse", "format", "need_compact"], self.storage_of(name)))
+        if dims and fields["size"] != math.prod(dims):
+            if fields["size"] > math.prod(dims) or not fields.get("is_sparse"):
+                raise ConfigError(
+                    f'parameter "{name}" of {dims} cannot have {fields["size"]} values'
+                )
         if fields["initial_smart"]:
             rows = dims[0] if dims else fields["size"]
             fields.update(initial_mean=0.0, initial_std=1 / math.sqrt(rows))
@@ -182,7 +190,10 @@ class Builder:
 
 
 def _require_shape(shared: Message, dims: Sequence[int], size: int) -> None:
-    if shared.size != size or (shared.dims and dims and shared.dims != list(dims)):
+    is_whole = shared.is_sparse and size == math.prod(shared.dims)  # its first use set the entries
+    if not (shared.size == size or is_whole) or (
+        shared.dims and dims and shared.dims != list(dims)
+    ):
         raise ConfigError(
             f'parameter "{shared.name}" is shared, but its shape is '
             f"{shared.dims or [shared.size]} at first and {list(dims) or [size]} here"

@@ -9,7 +9,7 @@ from typing import Any
 
 from paddle.config import builder, checks, sources
 from paddle.config.errors import ConfigError, logger, not_among  # noqa: F401 (configs get `logger`)
-from paddle.config.exports import EXPORTS, export
+from paddle.config.exports import EXPORTS, LAYER_CLASSES, LOW_LEVEL, export
 from paddle.config.message import Message
 from paddle.config.schema import fields_of
 
@@ -31,12 +31,20 @@ def run_file(path: str, names: Mapping[str, object]) -> None:
     if b"\0" in source:
         raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8")
     namespace = {name: globals()[name] for name in EXPORTS["builtins"]}
+    namespace["math"] = _OldMath()
     namespace.update(_extension(), __name__="__config__", **names)
     _running.append(path)
     try:
         exec(compile(source, path, "exec", dont_inherit=True), namespace)
     finally:
         _running.pop()
+
+
+class _OldMath:
+    """v0.9's star import gave a `math` for layers; a config that imports its own replaces it."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(importlib.import_module("paddle.trainer_config_helpers.math"), name)
 
 
 def _extension() -> dict[str, object]:
@@ -153,4 +161,21 @@ def default_update_hooks(hooks: object) -> None:
     _default_setter("update_hooks")(None if hooks is None else checks.listed(hooks))
 
 
+def default_compact_func(function: Callable[[str], tuple[bool, str, bool]] | None) -> None:
+    """`function` maps the name of each later parameter to `is_sparse`, `format`, `need_compact`."""
+    builder.current().storage_of = function
+
+
+def _low_level(name: str) -> Callable[..., Any]:
+    """Few configs use these, so only a call imports them."""
+
+    def call(*args: object, **keywords: object) -> Any:
+        module = importlib.import_module("paddle.trainer.low_level")
+        type = LAYER_CLASSES.get(name)
+        return (module.class_of(type) if type else getattr(module, name))(*args, **keywords)
+
+    return call
+
+
+globals().update((name, _low_level(name)) for name in [*LOW_LEVEL, *LAYER_CLASSES])
 export(globals())

@@ -1,7 +1,7 @@
 """The names of PaddlePaddle v0.9 to v0.11's config language, by module.
 
-A module that defines one of its names exports it. The others get a stand-in that refuses to be
-used, so a new helper needs nothing but its function.
+A module that defines one of its names exports it. Those that are out of scope get a stand-in that
+says so when it is used.
 """
 
 from __future__ import annotations
@@ -76,21 +76,60 @@ EXPORTS = {
         "Avg CudnnAvg CudnnAvgInclPad CudnnMax Max MaxWithMask SquareRootN Sum", "Pooling"
     )
     + ["BasePoolingType"],
-    # A config has these without an import.
+    # A config has these without an import, and also those of the next two tables.
     "builtins": _names(
-        """Bias Conv DataLayer Evaluator FCLayer Generator HasInputsSet Image Import Input Inputs
-        Layer Memory MixedLayer MultiData Norm Outputs Parameter Pool ProtoData PyData
-        RecurrentLayerGroupBegin RecurrentLayerGroupEnd Settings SimpleData SubModelBegin
-        SubModelEnd TestData TrainData cluster_config default_compact_func default_decay_rate
-        default_device default_gradient_clipping_threshold default_initial_mean
+        """HasInputsSet Import Inputs MultiData Outputs ProtoData PyData Settings SimpleData
+        SubModelBegin SubModelEnd TestData TrainData cluster_config default_compact_func
+        default_decay_rate default_device default_gradient_clipping_threshold default_initial_mean
         default_initial_smart default_initial_std default_initial_strategy default_momentum
         default_num_batches_regularization default_update_hooks get_config_arg logger model_type
         refuse_unread_config_args"""
-    )
-    + _names(
-        "Context DotMul FullMatrix Identity IdentityOffset Table TransposedFullMatrix", "Projection"
     ),
 }
+
+LOW_LEVEL = _names(
+    """Layer Input Bias Parameter Evaluator Conv Pool Norm Image BilinearInterp SpatialPyramidPool
+    Pad BlockExpand MaxOut FullMatrixProjection TransposedFullMatrixProjection TableProjection
+    IdentityProjection IdentityOffsetProjection DotMulProjection ScalingProjection SliceProjection
+    ContextProjection ConvProjection DotMulOperator ConvOperator RecurrentLayerGroupBegin
+    RecurrentLayerGroupWithoutOutLinksBegin RecurrentLayerGroupSetOutLink
+    RecurrentLayerGroupSetGenerator RecurrentLayerGroupEnd Link Memory SetMemoryInput Generator"""
+)
+
+# `Layer` with its type filled in.
+LAYER_CLASSES = dict(
+    pair.split("=")
+    for pair in """AddToLayer=addto AucValidation=auc-validation AverageLayer=average
+    BatchNormLayer=batch_norm BilinearInterpLayer=bilinear_interp BlockExpandLayer=blockexpand
+    CRFDecodingLayer=crf_decoding CRFLayer=crf CTCLayer=ctc ClipLayer=clip ConcatenateLayer=concat
+    ConcatenateLayer2=concat2 ConvLayer=conv ConvShiftLayer=conv_shift ConvTransLayer=convt
+    ConvexCombinationLayer=convex_comb CosSimLayer=cos CosSimVecMatLayer=cos_vm CropLayer=crop
+    DataLayer=data DataNormLayer=data_norm DotProdLayer=dot_prod EosIdLayer=eos_id
+    ExpandLayer=expand FCLayer=fc FactorizationMachineLayer=factorization_machine
+    FeatMapExpandLayer=featmap_expand GatedRecurrentLayer=gated_recurrent GetOutputLayer=get_output
+    GruStepLayer=gru_step HierarchicalSigmoidLayer=hsigmoid HuberRegressionLoss=huber_regression
+    HuberTwoClassification=huber_classification InterpolationLayer=interpolation
+    KmaxSeqScoreLayer=kmax_seq_score L2DistanceLayer=l2_distance LambdaCost=lambda_cost
+    LstmLayer=lstmemory LstmStepLayer=lstm_step MDLstmLayer=mdlstmemory MaxIdLayer=maxid
+    MaxLayer=max MaxOutLayer=maxout MixedLayer=mixed
+    MultiBinaryLabelCrossEntropy=multi_binary_label_cross_entropy
+    MultiClassCrossEntropy=multi-class-cross-entropy
+    MultiClassCrossEntropySelfNormCostLayer=multi_class_cross_entropy_with_selfnorm
+    MultiplexLayer=multiplex NCELayer=nce NormLayer=norm OuterProdLayer=out_prod PadLayer=pad
+    ParameterReluLayer=prelu PnpairValidation=pnpair-validation PoolLayer=pool PowerLayer=power
+    PrintLayer=print RankingCost=rank-cost RecurrentLayer=recurrent ResizeLayer=resize
+    RotateLayer=rotate RowConvLayer=row_conv RowL2NormLayer=row_l2_norm SamplingIdLayer=sampling_id
+    ScaleShiftLayer=scale_shift ScaleSubRegionLayer=scale_sub_region ScalingLayer=scaling
+    SelectiveFCLayer=selective_fc SeqSliceLayer=seq_slice SequenceConcatLayer=seqconcat
+    SequenceFirstInstanceLayer=seqfirstins SequenceLastInstanceLayer=seqlastins
+    SequenceReshapeLayer=seqreshape SlopeInterceptLayer=slope_intercept SmoothL1Cost=smooth_l1
+    SoftBinaryClassCrossEntropy=soft_binary_class_cross_entropy SpatialPyramidPoolLayer=spp
+    SubNestedSequenceLayer=sub_nested_seq SubSequenceLayer=subseq SumCost=sum_cost
+    SumOfSquaresCostLayer=square_error SumToOneNormLayer=sum_to_one_norm
+    SwitchOrderLayer=switch_order TensorLayer=tensor TransLayer=trans
+    WarpCTCLayer=warp_ctc""".split()
+)
+EXPORTS["builtins"] += [*LOW_LEVEL, *LAYER_CLASSES]
 
 # What is left out on purpose: by family, its functions and then its layer types.
 OUT_OF_SCOPE = {

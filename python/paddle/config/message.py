@@ -46,7 +46,15 @@ class Message:
         return Message(field.type) if field.is_message else field.default
 
     def __str__(self) -> str:
-        return "".join(self._lines(""))
+        return self.text()
+
+    def text(self, digits: int | None = None) -> str:
+        """The text form. Real numbers are exact, or rounded to so many significant digits."""
+        return "".join(self._lines("", digits))
+
+    def copy(self) -> Message:
+        """A message with fields of its own, which shares the messages that they hold."""
+        return Message(self._type, **self._values)
 
     def HasField(self, name: str) -> bool:
         return self._field(name).name in self._values
@@ -66,14 +74,14 @@ class Message:
                 for value in self._values[name] if field.repeated else [self._values[name]]:
                     yield field, value
 
-    def _lines(self, indent: str) -> Iterator[str]:
+    def _lines(self, indent: str, digits: int | None) -> Iterator[str]:
         for field, value in self._items():
             if isinstance(value, Message):
                 yield f"{indent}{field.name} {{\n"
-                yield from value._lines(indent + "  ")
+                yield from value._lines(indent + "  ", digits)
                 yield f"{indent}}}\n"
             else:
-                yield f"{indent}{field.name}: {_text(value)}\n"
+                yield f"{indent}{field.name}: {_text(value, digits)}\n"
 
 
 def _checked(field: Field, value: object) -> object:
@@ -96,9 +104,11 @@ def _bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")  # a file's name need not be UTF-8
 
 
-def _text(value: object) -> str:
+def _text(value: object, digits: int | None) -> str:
     if isinstance(value, str):
         return f'"{_bytes(value).decode("latin-1").translate(_ESCAPES)}"'
+    if digits and isinstance(value, float):
+        value = float(f"{value:.{digits}g}")
     return repr(value).lower()
 
 

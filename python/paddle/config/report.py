@@ -12,25 +12,33 @@ _MOST_CALLERS = 4
 
 _PYTHON2_SYNTAX = re.compile(
     r"""\b(print|exec)\s+[^\s(=] | \bexcept\s+[\w.]+\s*, | \braise\s+\w+\s*, | \bur["']
-        | \b\d+L\b | (?<![\w.])0\d+\b | <> | `""",
+        | \b\d+L\b | (?<![\w.])0\d+\b | <> | ` | \blambda\s*\( | \bdef\s+\w+\((.*,)?\s*\(""",
     re.VERBOSE,
 )
+_WAS_A_LIST = re.compile(r"'(map|filter|zip|range|dict_keys|dict_values|dict_items)'")
 _PYTHON3_NAMES = {
     "basestring": "str",
     "cPickle": "pickle",
     "cStringIO": "io",
+    "ConfigParser": "configparser",
+    "Queue": "queue",
+    "StringIO": "io",
     "execfile": "Import",
     "has_key": "the operator `in`",
+    "imap": "map",
     "iteritems": "items",
     "iterkeys": "keys",
     "itervalues": "values",
     "izip": "zip",
     "long": "int",
+    "maxint": "sys.maxsize",
+    "raw_input": "input",
     "reduce": "functools.reduce",
     "unichr": "chr",
     "unicode": "str",
     "xrange": "range",
 }
+_UPGRADE = "`paddle upgrade FILE` converts it"
 
 
 def describe(error: BaseException, config: str) -> str:
@@ -70,19 +78,29 @@ def _cause(error: BaseException, source: str, names_in_scope: list[str]) -> str:
     if isinstance(error, ConfigError):
         return str(error)
     if isinstance(error, SyntaxError):
-        hint = "; this looks like Python 2, but configs are Python 3"
-        return f"SyntaxError: {error.msg}{hint if _PYTHON2_SYNTAX.search(source) else ''}"
+        return f"SyntaxError: {error.msg}{python2_advice(error, source)}"
     if isinstance(error, SystemExit):
         return f"the config called exit({error.code!r})"
 
-    cause = f"{type(error).__name__}: {error}"
-    quoted = re.findall(r"'(\w+)'", str(error))
-    if quoted and isinstance(error, (NameError, AttributeError, ImportError)):
-        name = quoted[-1]
-        if name in _PYTHON3_NAMES:
-            return (
-                f"{cause}; that is Python 2, and configs are Python 3: use {_PYTHON3_NAMES[name]}"
-            )
-        if isinstance(error, NameError):
-            return cause + suggestion(name, names_in_scope)
-    return cause
+    advice = python2_advice(error, source)
+    if isinstance(error, NameError) and not advice:
+        advice = suggestion(_last_quoted(error), names_in_scope)
+    return f"{type(error).__name__}: {error}{advice}"
+
+
+def python2_advice(error: BaseException, source: str) -> str:
+    """The end of a message, if the error at the line `source` looks like Python 2's doing."""
+    name = _last_quoted(error)
+    if isinstance(error, SyntaxError):
+        is_python2 = isinstance(error, TabError) or bool(_PYTHON2_SYNTAX.search(source))
+    elif isinstance(error, (NameError, AttributeError, ImportError)) and name in _PYTHON3_NAMES:
+        return f"; that is Python 2: use {_PYTHON3_NAMES[name]}, or {_UPGRADE}"
+    else:
+        is_python2 = isinstance(error, (TypeError, AttributeError)) and bool(
+            _WAS_A_LIST.search(str(error))
+        )
+    return f"; this looks like Python 2, and {_UPGRADE} to Python 3" if is_python2 else ""
+
+
+def _last_quoted(error: BaseException) -> str:
+    return str(["", *re.findall(r"'(\w+)'", str(error))][-1])

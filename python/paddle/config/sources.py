@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import os
 from collections.abc import Sequence
 from typing import Union
@@ -36,7 +35,7 @@ def use(source: object, for_test: bool) -> None:
     if config.HasField(field):
         raise ConfigError(f"the {role} data may be set only once")
     given = checks.instance(source, Message, "source", "a data source, such as SimpleData(...)")
-    used = copy.deepcopy(given)  # one source may serve both roles
+    used = given.copy()  # one source may serve both roles
     used.for_test = for_test
     setattr(config, field, used)
 

@@ -6,6 +6,7 @@ in the config, OUT holds the message instead, and the status is 3.
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 
@@ -31,4 +32,6 @@ if __name__ == "__main__":
     if len(sys.argv) != 4:
         sys.exit(__doc__)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     sys.exit(main(*sys.argv[1:]))
+

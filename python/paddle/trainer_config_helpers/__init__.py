@@ -1,8 +1,8 @@
 """The config language: `from paddle.trainer_config_helpers import *`."""
 
-from paddle.config.exports import Unavailable as _Unavailable
-
+from . import default_decorators as default_decorators
 from . import layer_math as layer_math
+from . import utils as utils
 from .activations import *
 from .attrs import *
 from .config_parser_utils import *
@@ -15,6 +15,3 @@ from .poolings import *
 from .recommender import *
 from .tables import *
 from .use import *
-
-default_decorators = _Unavailable("default_decorators")
-utils = _Unavailable("utils")

@@ -29,7 +29,10 @@ class HookAttr(Message):
 
 
 class ParameterAttribute:
-    """How a parameter starts and is updated. Layers that give one `name` share the parameter."""
+    """How a parameter starts and is updated. Layers that give one `name` share the parameter.
+
+    Without initial values it is normal, with deviation 1 / sqrt(rows).
+    """
 
     @checks.helper
     def __init__(

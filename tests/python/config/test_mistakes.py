@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 import paddle.trainer_config_helpers as helpers
-from paddle.config.exports import EXPORTS, Unavailable
+from paddle.config.exports import EXPORTS, LOW_LEVEL, Unavailable
+from paddle.config.exports import OUT_OF_SCOPE as OUT_OF_SCOPE_NAMES
+from paddle.trainer import config_parser, low_level
 
 MISTAKES = {
     "fc_layer(input=x, sise=3)": 'fc_layer() has no argument "sise"; did you mean "size"?',
@@ -49,6 +51,39 @@ MISTAKES = {
     "fc_layer(mixed_layer(3), 2)": "before its definition is complete",
     "m = mixed_layer(4, identity_projection(x)); m += identity_projection(x)": "is complete",
     "classification_cost(fc_layer(x, 4), x)": "act=SoftmaxActivation()",
+    "lstmemory(x, size=2)": "size is 2, but input.size / 4 makes it 1",
+    "grumemory(x)": "input.size / 3 must be a whole number",
+    "lstmemory(x, act=SoftmaxActivation())": "act must be one of sigmoid, tanh, relu, linear",
+    "bidirectional_lstm(x, 2, fwd_gate_atc=None)": 'did you mean "fwd_gate_act"?',
+    "fc_layer(x, 2, SequenceSoftmaxActivation())": "must have size 1, not 2",
+    "last_seq(x, stride=2, agg_level='seq')": "a stride cannot be combined",
+    "ctc_layer(x, x)": "must have size 5",
+    "nce_layer(x, x, neg_distribution=[0.5] * 4)": "4 numbers that sum to 1",
+    "concat_layer([x, identity_projection(x)])": "must be a projection, as the others are",
+    "img_conv_layer(x, 1, 2)": 'the channels of layer "x" are unknown',
+    "img_conv_layer(data_layer('y', 14), 1, 2, num_channels=1)": "14 pixels, not 4 x 3",
+    "img_conv_layer(x, 3, 2, num_channels=1)": "leaves nothing of 2 x 2",
+    "img_conv_layer(x, 1, 3, num_channels=4, groups=2)": "num_filters / groups must be a whole",
+    "img_pool_layer(x, 1, num_channels=1, pool_type=SumPooling())": "by this SumPooling",
+    "crop_layer(data_layer('y', 4, 2, 2), [1], shape=[0, 1, 2, 1])": "2 rows, not 2 from 1 on",
+    "memory('h', 4)": "only inside the step",
+    "recurrent_group(lambda row: row + data_layer('y', 4) + outputs(row), x)": "inside a recurrent",
+    "recurrent_group(lambda row: row + x, x, name='g')": 'layer "x" is outside the group "g"',
+    "recurrent_group(lambda row: row + memory('h', 4), x)": "the step has no such layer",
+    "recurrent_group(lambda row: fc_layer(memory('h', 4), 3, name='h'), x)": 'layer "h" has 3',
+    "recurrent_group(lambda row: row + memory(None, 4), x)": "needs a name, or set_input",
+    "recurrent_group(lambda row: row + 1, StaticInput(x))": "an input that is not static",
+    "beam_search(abs, GeneratedInput(4, 'e', 2), 0, 1, 5)": "beam_size must be at most 4",
+    "beam_search(abs, [x, GeneratedInput(4, 'e', 2)], 0, 1, 2)": "any number of StaticInputs",
+    "beam_search(lambda w: w, GeneratedInput(4, 'e', 4), 0, 1, 2)": "needs a StaticInput or a boot",
+    "Layer('y', 'fcc')": 'did you mean "fc"?',
+    "Layer('y', 'fc', size=2, inputs='x', actve_type='relu')": 'did you mean "active_type"?',
+    "Layer('y', 'cos', inputs='x')": "takes the inputs (a, b), but has 1",
+    "Layer('y', 'addto', size=3, inputs='x')": "size is 3, but the rest of the layer makes it 4",
+    "Layer('y', 'addto', inputs=Input('x', 'w'))": "has no weight to describe",
+    "Layer('y', 'conv', num_filters=1, inputs=Input('x', conv=Conv(1, 1, output_x=3)))": "it 2",
+    "FCLayer('y', 2, Input('x', format='csr', nnz=9))": "cannot have 9 values",
+    "Input('x', inital_std=1)": 'did you mean "initial_std"?',
     "Outputs('xx')": 'no layer is named "xx"; did you mean "x"?',
     "inputs(fc_layer(x, 3, name='h'))": 'input "h" is not a data layer',
     "sum_evaluator(data_layer('y', 1)); outputs(x)": 'data layer "y" is read here but is not an',
@@ -72,6 +107,8 @@ OUT_OF_SCOPE = [
     "detection_output_layer(x, x, x, 3)",
     "roi_pool_layer(x, x, 2, 2, 1.0)",
     "cross_entropy_over_beam([])",
+    "Layer('grid', 'mdlstmemory', inputs='x')",
+    "Layer('volume', 'conv3d', inputs='x')",
     "BeamInput(x, x, x)",
     "SubModelBegin('m')",
     "ProtoData(files='list')",
@@ -84,6 +121,9 @@ PYTHON_2 = [
     "xrange(3)",
     "import cPickle",
     "{}.iteritems()",
+    "len(map(int, '12'))",
+    "{}.keys().sort()",
+    "f = lambda (a, b): a",
 ]
 
 
@@ -92,7 +132,7 @@ PYTHON_2 = [
     [
         *MISTAKES.items(),
         *((line, "is out of scope") for line in OUT_OF_SCOPE),
-        *((line, "configs are Python 3") for line in PYTHON_2),
+        *((line, "paddle upgrade") for line in PYTHON_2),
     ],
 )
 def test_message_has_the_place_the_cause_and_the_line(mistake, line, expected):
@@ -129,8 +169,16 @@ def test_bad_config_args(mistake, arguments, expected):
     assert expected in mistake("get_config_arg('n', int, 1), get_config_arg('b', bool)", arguments)
 
 
+def test_a_config_can_refuse_arguments_that_it_never_reads(mistake):
+    body = "refuse_unread_config_args(); get_config_arg('width', int, 1)"
+    assert mistake(body, "use_gpu=0,widht=2").endswith('reads "widht"; did you mean "width"?')
+
+
 def test_every_listed_name_is_exported_and_no_helper_is_left_off_the_list():
     listed = {name for module, names in EXPORTS.items() if module != "builtins" for name in names}
     assert listed <= set(vars(helpers))
-    assert not isinstance(helpers.fc_layer, Unavailable)
+    left_out = {name for functions, _ in OUT_OF_SCOPE_NAMES.values() for name in functions}
+    names = {**vars(helpers), **vars(config_parser)}
+    assert {name for name, value in names.items() if isinstance(value, Unavailable)} <= left_out
+    assert all(callable(getattr(low_level, name)) for name in LOW_LEVEL)
     assert {name for name, f in vars(helpers.layers).items() if hasattr(f, "__wrapped__")} <= listed

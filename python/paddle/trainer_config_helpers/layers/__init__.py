@@ -6,6 +6,7 @@ from ..layer_output import *
 from .basic import *
 from .convolution import *
 from .costs import *
+from .definition import layer_support as layer_support
 from .generation import *
 from .image_pooling import *
 from .image_rearranging import *

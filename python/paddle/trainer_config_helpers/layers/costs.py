@@ -142,7 +142,7 @@ def huber_regression_cost(
     coeff: float = 1.0,
     layer_attr: ExtraAttr | None = None,
 ) -> LayerOutput:
-    """The sum, over e = |input - label|, of e^2 / 2 up to `delta` and delta (e - delta / 2) beyond."""
+    """The sum, over e = |input - label|, of e^2 / 2 up to delta, then delta (e - delta / 2)."""
     name, delta = name_or_default(name, "huber_regression_cost"), checks.real(delta, "delta", 0)
     return _cost(name, "huber_regression", _labelled(input, label), coeff, layer_attr, delta=delta)
 
@@ -216,8 +216,8 @@ def lambda_cost(
 ) -> LayerOutput:
     """NDCG@`NDCG_num` of each list, in every row of it, trained by LambdaRank: more is better.
 
-    `input` (the model's scores) and `score` (the true relevances) are sequences of one column. Pairs
-    are formed with the `max_sort_size` most relevant items, or with all.
+    `input` (the model's scores) and `score` (the true relevances) are sequences of one column.
+    Pairs are formed with the `max_sort_size` most relevant items, or with all.
     """
     depth = checks.size(NDCG_num, "NDCG_num")
     if max_sort_size != -1:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Union
 
 from paddle.config import builder, checks
@@ -75,6 +76,22 @@ def activation(
 ) -> BaseActivation:
     given = default() if act is None else act  # type: ignore[call-arg]
     return checks.instance(given, BaseActivation, name, "an activation such as ReluActivation()")
+
+
+def layer_support(*options: str) -> Callable[[checks.Function], checks.Function]:
+    """For a config's own helper: refuses an ExtraAttr with any but these options and `device`."""
+
+    def decorate(function: Any) -> Any:
+        @functools.wraps(function)
+        def checked(*args: object, **keywords: object) -> object:
+            for value in (*args, *keywords.values()):
+                if isinstance(value, ExtraAttr):
+                    _require_options(value, options, f"{function.__name__}()")
+            return function(*args, **keywords)
+
+        return checked
+
+    return decorate
 
 
 def image_fields(layer: LayerOutput) -> dict[str, Any]:
@@ -163,11 +180,16 @@ def define_bias(layer: Message, attr: ParamAttr, dims: Sequence[int]) -> str:
     return _parameter(layer, f"_{layer.name}.wbias", dims, attr, {})
 
 
+def _require_options(attr: ExtraAttr, supported: Sequence[str], user: str) -> None:
+    for option, value in vars(attr).items():
+        if value is not None and option != "device" and option not in supported:
+            raise ConfigError(f"{user} cannot have {option}")
+
+
 def _apply(attr: ExtraAttr, layer: Message, extras: Sequence[str]) -> None:
+    _require_options(attr, extras, f"a layer of type {layer.type}")
     for option, value in vars(attr).items():
         if value is not None:
-            if option != "device" and option not in extras:
-                raise ConfigError(f"a layer of type {layer.type} cannot have {option}")
             setattr(layer, option, value)
     if layer.drop_rate and layer.active_type == "softmax":
         raise ConfigError("a layer with a softmax activation cannot have drop_rate")

@@ -20,7 +20,7 @@ _WORD = "__beam_search_predict__"
 
 
 class BaseGeneratedInput:
-    """What feeds the generated words back. A subclass defines the layers on both sides of the step."""
+    """Feeds the generated words back. A subclass defines the layers before and after the step."""
 
     bos_id: int | None = None
     eos_id: int | None = None
@@ -63,10 +63,10 @@ def beam_search(
     name: str | None = None,
     num_results_per_sample: int | None = None,
 ) -> Any:
-    """The likeliest sequences of ids from after `bos_id` to `eos_id`, where `step` gives P(next word).
+    """The likeliest sequences of ids after `bos_id`, to `eos_id`; `step` gives P(next word).
 
-    `input` is one `GeneratedInput` and any `StaticInput`s. There are `beam_size` results a sample by
-    default, which `seqtext_printer_evaluator` writes. To find a trained group's parameters, give
+    `input` is one `GeneratedInput` and any `StaticInput`s. There are `beam_size` results a sample
+    by default, which `seqtext_printer_evaluator` writes. To find a trained group's parameters, give
     this one the same `name`.
     """
     name, items = name_or_default(name, "beam_search"), checks.listed(input)

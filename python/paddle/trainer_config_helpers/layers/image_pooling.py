@@ -37,8 +37,8 @@ def img_pool_layer(
 ) -> LayerOutput:
     """The maximum of each window, or its mean; ceil((H + 2 padding - kh) / stride) + 1 high.
 
-    Without `ceil_mode` that rounds down. Padding supplies no values, but `exclude_mode=False` counts
-    it in a mean. `img_width` is v0.9's way to give the input's width.
+    Without `ceil_mode` that rounds down. Padding supplies no values, but `exclude_mode=False`
+    counts it in a mean. `img_width` is v0.9's way to give the input's width.
     """
     image = image_of(input, num_channels, img_width)
     window = Window("pool_size", (pool_size, pool_size_y), (stride, stride_y), (padding, padding_y))
@@ -68,7 +68,7 @@ def spp_layer(
     *,
     img_width: int | None = None,
 ) -> LayerOutput:
-    """The image pooled to [C, 1, 1], [C, 2, 2], [C, 4, 4] ... for `pyramid_height` levels, side by side."""
+    """The image pooled to [C, 1, 1], [C, 2, 2], [C, 4, 4] ...: `pyramid_height` levels in a row."""
     image = image_of(input, num_channels, img_width)
     levels = checks.whole(pyramid_height, "pyramid_height", 1, _MOST_LEVELS)
     conf = Message(

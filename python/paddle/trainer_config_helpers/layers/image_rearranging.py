@@ -75,7 +75,7 @@ def crop_layer(
     name: str | None = None,
     layer_attr: ExtraAttr | None = None,
 ) -> LayerOutput:
-    """y[c, i, j] = x[c + oc, i + oh, j + ow]. The axes of [batch, C, H, W] before `axis` stay whole.
+    """y[c, i, j] = x[c + oc, i + oh, j + ow]. Of [batch, C, H, W], those before `axis` stay whole.
 
     The others take their extent from a second input, or from `shape`, and start at their entry of
     `offset`; a single entry serves them all.
@@ -173,7 +173,10 @@ def switch_order_layer(
 def scale_sub_region_layer(
     input: LayerOutput, indices: LayerOutput, value: float, name: str | None = None
 ) -> LayerOutput:
-    """x * value inside each row's box, and x outside. indices: c0, c1, h0, h1, w0, w1, from 1, inclusive."""
+    """x * value inside each row's box, and x outside.
+
+    indices: c0, c1, h0, h1, w0, w1, counted from 1, with both ends included.
+    """
     image = image_of(require_declared_shape(input))
     conf = Message(
         "ScaleSubRegionConfig", image_conf=image.conf(), value=checks.real(value, "value")

@@ -74,8 +74,8 @@ class Window:
     def _result(self, image: Image, channels: int, counts: list[int]) -> Image:
         if min(counts) < 1:
             raise ConfigError(
-                f"a window of {self._reach(1)} x {self._reach(0)} with padding {self.padding[1]} and "
-                f"{self.padding[0]} leaves nothing of an image of {image.height} x {image.width}"
+                f"a window of {self._reach(1)} x {self._reach(0)} with padding {self.padding[1]} "
+                f"and {self.padding[0]} leaves nothing of {image.height} x {image.width}"
             )
         return Image(channels, counts[1], counts[0])
 
@@ -114,7 +114,7 @@ def image_of(
     height = checks.whole(height or input.height or pixels // width, "height", least=0)
     if height * width != pixels:
         raise ConfigError(
-            f"{input!r} has {pixels} pixels in each of {channels} channels, not {height} x {width}; "
+            f"{input!r} has {channels} channels of {pixels} pixels, not {height} x {width}; "
             "check num_channels, and the data layer's height and width"
         )
     return Image(channels, height, width)

@@ -44,8 +44,8 @@ def batch_norm_layer(
 ) -> LayerOutput:
     """act(w (x - mean) / sqrt(variance + epsilon) + bias) for each channel, by default with relu.
 
-    Each column of a plain vector is a channel. Training uses the batch's statistics, and keeps their
-    moving averages in `.w1` and `.w2`, or in `mean_var_names`. Tests use those, unless
+    Each column of a plain vector is a channel. Training uses the batch's statistics, and keeps
+    their moving averages in `.w1` and `.w2`, or in `mean_var_names`. Tests use those, unless
     `use_global_stats` is False. Every `batch_norm_type` computes the same.
     """
     conf = _volume(input, num_channels) if img3D else _channels_or_columns(input, num_channels)

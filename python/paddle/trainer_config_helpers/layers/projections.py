@@ -15,7 +15,7 @@ from .image_shape import Image, channels_of
 
 
 class Term:
-    """`size` is the width that it demands, or 0; `fallback_size` is its width if nothing demands one."""
+    """`size` is the width that it demands, or 0; `fallback_size` is its width if none does."""
 
     fallback_size = 0
     image: Image | None = None  # what a convolution makes
@@ -36,7 +36,7 @@ class Term:
 
 
 class Projection(Term):
-    """`dims` maps the layer's width to the shape of the weight, if any, and may refuse that width."""
+    """`dims` maps the layer's width to the weight's shape, if any, and may refuse that width."""
 
     def __init__(
         self,

@@ -22,7 +22,10 @@ def repeat_layer(
     name: str | None = None,
     layer_attr: ExtraAttr | None = None,
 ) -> LayerOutput:
-    """y[j] = act(x[j mod D]), or act(x[j // num_repeats]) if not `as_row_vector`; D * num_repeats wide."""
+    """y[j] = act(x[j mod D]), by default linear: D * num_repeats columns.
+
+    Without `as_row_vector`, y[j] = act(x[j // num_repeats]).
+    """
     repeats = checks.size(num_repeats, "num_repeats")
     return define_layer(
         name_or_default(name, "repeat_layer"),

@@ -21,7 +21,7 @@ class AggregateLevel:
 
 
 class ExpandLevel:
-    """`FROM_NO_SEQUENCE` expands a row for each sample, and `FROM_SEQUENCE` for each sub-sequence."""
+    """`FROM_NO_SEQUENCE` takes a row for each sample, `FROM_SEQUENCE` for each sub-sequence."""
 
     FROM_NO_SEQUENCE = FROM_TIMESTEP = AggregateLevel.TO_NO_SEQUENCE
     FROM_SEQUENCE = AggregateLevel.TO_SEQUENCE

@@ -116,7 +116,7 @@ def seq_slice_layer(
 def sub_nested_seq_layer(
     input: LayerOutput, selected_indices: LayerOutput, name: str | None = None
 ) -> LayerOutput:
-    """The sub-sequences that a sample's dense row of `selected_indices` lists, up to the first -1."""
+    """The sub-sequences that a sample's dense row of `selected_indices` lists, up to a -1."""
     indices = one_layer(selected_indices, "selected_indices")
     return _selection("sub_nested_seq", input, [indices], name)
 
@@ -142,6 +142,6 @@ def _selection(
 ) -> LayerOutput:
     name, size = name_or_default(name, f"{type}_layer"), one_layer(input).size
     layer = define_layer(name, type, size, [input, *indices], select_first=select_first)
-    # PaddlePaddle never looked behind the indices, and its providers rely on the order that it found.
+    # PaddlePaddle never looked behind the indices, and providers rely on the order that it found.
     layer.parents, layer.late_parents = [input], indices
     return layer

@@ -35,7 +35,7 @@ def factorization_machine(
     param_attr: ParamAttr | None = None,
     layer_attr: ExtraAttr | None = None,
 ) -> LayerOutput:
-    """act(sum over i < j of x_i x_j (V_i . V_j)): one column. V: [D, factor_size]. x may be sparse."""
+    """act(sum over i < j of x_i x_j (V_i . V_j)), of a dense or sparse x. V: [D, factor_size]."""
     factors = checks.size(factor_size, "factor_size")
     return define_layer(
         name_or_default(name, "factorization_machine"),

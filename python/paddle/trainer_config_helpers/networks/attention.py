@@ -30,9 +30,10 @@ def simple_attention(
     weight_act: BaseActivation | None = None,
     name: str | None = None,
 ) -> LayerOutput:
-    """sum of a[t] encoded_sequence[t], where a = softmax(weight_act(decoder_state W + encoded_proj[t]) v).
+    """sum of a[t] encoded_sequence[t], with a = softmax(act(decoder_state W + encoded_proj[t]) v).
 
-    W: [D, D] and v: [D, 1], for the size D of `decoder_state` and `encoded_proj`. Tanh by default.
+    W: [D, D] and v: [D, 1], for the size D of `decoder_state` and `encoded_proj`. The activation is
+    `weight_act`, by default tanh.
     """
     name, size = (
         name_or_default(name, "simple_attention"),
@@ -53,9 +54,9 @@ def dot_product_attention(
     softmax_param_attr: ParamAttr | None = None,
     name: str | None = None,
 ) -> LayerOutput:
-    """sum of a[t] attended_sequence[t], where a = softmax(w (transformed_state . encoded_sequence[t])).
+    """sum of a[t] attended_sequence[t].
 
-    w is one trained number.
+    a = softmax(w (transformed_state . encoded_sequence[t])), where w is one trained number.
     """
     name = name_or_default(name, "dot_product_attention")
     expanded = expand_layer(transformed_state, encoded_sequence, f"{name}_expand")
@@ -75,7 +76,7 @@ def multi_head_attention(
     softmax_param_attr: ParamAttr | None = None,
     name: str | None = None,
 ) -> LayerOutput:
-    """`head_num` attentions side by side, each on its own projections: head_num * value_proj_size wide.
+    """`head_num` attentions side by side, each `value_proj_size` wide, on its own projections.
 
     `attention_type` is "dot-product attention", scaled by 1 / sqrt(key_proj_size), or
     "additive attention".

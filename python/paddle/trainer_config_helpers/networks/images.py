@@ -138,7 +138,7 @@ def img_conv_group(
     pool_type: BasePoolingType | None = None,
     param_attr: ParamAttr | None = None,
 ) -> LayerOutput:
-    """A convolution for each entry of `conv_num_filter`, with batch norm if asked; then one pooling.
+    """A convolution for each entry of `conv_num_filter`, with batch norm if asked, then a pool.
 
     Each other `conv_` argument is one value, or a list with one for each convolution.
     """
@@ -179,7 +179,7 @@ def img_conv_group(
 
 @checks.helper
 def small_vgg(input_image: LayerOutput, num_channels: int, num_classes: int) -> LayerOutput:
-    """Class probabilities from ten 3 x 3 convolutions with batch norm, in four groups, and two fc layers."""
+    """Class probabilities from ten 3 x 3 convolutions with batch norm, and two fc layers."""
     layer = input_image
     for filters, drop_rates in [
         (64, [0.3, 0]),
@@ -205,7 +205,7 @@ def small_vgg(input_image: LayerOutput, num_channels: int, num_classes: int) -> 
 def vgg_16_network(
     input_image: LayerOutput, num_channels: int, num_classes: int = 1000
 ) -> LayerOutput:
-    """Class probabilities from VGG-16: thirteen 3 x 3 convolutions in five groups, and three fc layers."""
+    """Class probabilities from VGG-16: thirteen 3 x 3 convolutions and three fc layers."""
     layer = input_image
     for filters in [[64] * 2, [128] * 2, [256] * 3, [512] * 3, [512] * 3]:
         channels = num_channels if layer is input_image else None

@@ -167,10 +167,10 @@ def simple_gru(
 def bidirectional_lstm(
     input: LayerOutput, size: int, name: str | None = None, return_seq: bool = False, **options: Any
 ) -> LayerOutput:
-    """`simple_lstm` forward and backward, side by side: 2 size wide, at every step or at their ends.
+    """`simple_lstm` forward and backward, side by side: their ends, or with `return_seq` all.
 
-    `fwd_X` and `bwd_X` pass the argument X of `simple_lstm` to one direction. The other `options` are
-    `last_seq_attr`, `first_seq_attr`, `concat_attr` and `concat_act`.
+    `fwd_X` and `bwd_X` pass the argument X of `simple_lstm` to one direction. The other `options`
+    are `last_seq_attr`, `first_seq_attr`, `concat_attr` and `concat_act`.
     """
     return _both_ways("bidirectional_lstm", simple_lstm, input, size, name, return_seq, options)
 
@@ -179,7 +179,7 @@ def bidirectional_lstm(
 def bidirectional_gru(
     input: LayerOutput, size: int, name: str | None = None, return_seq: bool = False, **options: Any
 ) -> LayerOutput:
-    """`simple_gru2` forward and backward, side by side, with `options` as in `bidirectional_lstm`."""
+    """`simple_gru2` forward and backward, with the `options` of `bidirectional_lstm`."""
     return _both_ways("bidirectional_gru", simple_gru2, input, size, name, return_seq, options)
 
 
