@@ -48,6 +48,15 @@ if(TARGET paddle_cuda)
   install(FILES ${PADDLE_RESOURCE_DIR}/libpaddle_cuda.json DESTINATION lib/paddle COMPONENT runtime)
 endif()
 install_folders(runtime lib/paddle python)
+# Without bytecode, a Python that may not write any compiles the package for each config it reads.
+find_program(PYTHON3 python3)
+if(PYTHON3)
+  add_custom_target(paddle_bytecode
+    COMMAND ${PYTHON3} -m compileall -qq ${PROJECT_SOURCE_DIR}/python || true)
+  add_dependencies(paddle_trainer paddle_bytecode)
+  install(CODE "execute_process(COMMAND ${PYTHON3} -m compileall -qq --invalidation-mode checked-hash
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/paddle/python\")" COMPONENT runtime)
+endif()
 # The config language reads the schema.
 install(DIRECTORY proto DESTINATION lib/paddle COMPONENT runtime FILES_MATCHING PATTERN *.proto)
 install_folders(runtime share/paddle configs demo docs)
