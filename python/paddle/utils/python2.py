@@ -16,6 +16,7 @@ _LIBRARIES = ("fissix", "lib2to3")
 # `import` would make a config's imports relative, and configs have variables named `input`. The
 # others only change style. `future` would drop the import that says what `/` means.
 _UNWANTED_FIXERS = ("import", "input", "future", "buffer", "idioms", "set_literal", "ws_comma")
+_PYTHON3_NODES = (ast.JoinedStr, ast.NamedExpr, ast.Nonlocal, ast.YieldFrom, ast.AsyncFunctionDef)
 _TAB_WIDTH = 8  # Python 2's
 
 _DIVISION = "`/` rounded down between integers; write `//` if both sides are integers"
@@ -40,6 +41,16 @@ def syntax_error(source: str) -> SyntaxError | None:
     except SyntaxError as error:
         return error
     return None
+
+
+def is_python3_only(source: str) -> bool:
+    """Whether it has syntax that Python 2 lacks, so that there is nothing to convert or doubt."""
+    return not syntax_error(source) and any(
+        isinstance(node, _PYTHON3_NODES)
+        or getattr(node, "annotation", None)
+        or getattr(node, "returns", None)
+        for node in ast.walk(_parse(source))
+    )
 
 
 def convert(source: str) -> str:

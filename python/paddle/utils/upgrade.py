@@ -84,6 +84,9 @@ def _upgrade(file: Path, only_show: bool) -> None:
     encoding, _ = tokenize.detect_encoding(io.BytesIO(original).readline)
     reader = io.TextIOWrapper(io.BytesIO(original), encoding)
     source = reader.read()
+    if python2.is_python3_only(source):
+        print(f"{file}: already Python 3")
+        return
     target = file.resolve()
     first_backup = Path(f"{target}{_BACKUP}")
     # Converting twice can change a program's meaning.

@@ -170,6 +170,7 @@ def test_upgrade_converts_once_and_keeps_the_original(tmp_path):
 @needs_converter
 def test_upgrade_leaves_what_it_cannot_read_and_goes_on(tmp_path):
     files = {"a.py": b"x = 1\ny = (]\n", "b.py": "print 1".encode("utf-16"), "c.py": b"print 1"}
+    files["new.py"] = rb'f"{1 / 2}", "\u00e9"'
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     status, _, log = run("upgrade", tmp_path, tmp_path / "none.py")
