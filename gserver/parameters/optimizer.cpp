@@ -73,8 +73,11 @@ void Optimizer::restoreCounters(const std::map<std::string, int64_t>& counters) 
   isSettled_ = false;
 }
 
-void Optimizer::record(Step& step) {
-  for (auto& updater : updaters_) updater.recordGradient(step);
+void Optimizer::record(Step& step, const GradientWatch& watch) {
+  for (auto& updater : updaters_) {
+    updater.recordGradient(step);
+    if (watch) watch(updater.parameter(), updater.touched());
+  }
   step.startPhase();  // so that all parameters are swept together
   for (const auto& updater : updaters_) updater.recordUpdate(step);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -22,7 +23,9 @@ class Optimizer {
   std::map<std::string, int64_t> counters() const;
   void restoreCounters(const std::map<std::string, int64_t>& counters);
 
-  void record(Step& step);
+  // `watch` is shown each parameter's summed gradient, before the update clips and clears it.
+  using GradientWatch = std::function<void(const Parameter&, const TouchedRows&)>;
+  void record(Step& step, const GradientWatch& watch = {});
   // For a batch that runs after `batchesBefore` others, of `weightBefore` in all.
   Clock clock(BatchPlan& plan, int64_t batchesBefore, int64_t weightBefore) const;
 

@@ -17,6 +17,9 @@ class ParameterUpdater {
   ParameterUpdater(math::Device& device, Schema& schema, const TrainedParameter& trained,
                    const RowGradient* rowGradient);
 
+  const Parameter& parameter() const { return parameter_; }
+  const TouchedRows& touched() const { return touched_; }  // once the gradient is recorded
+
   void prune() const;
   void appendState(std::vector<StateArray>& arrays) const;
 
