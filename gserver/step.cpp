@@ -1,19 +1,32 @@
 #include "gserver/step.h"
 
+#include "math/error.h"
+
 namespace gserver {
+
+Step::Step(Step& outer, LoopId loop, bool isTraining)
+    : Step(outer.layout_.body(loop), outer.results_, isTraining) {
+  if (outer.prefersSparseLibrary()) preferSparseLibrary();
+}
 
 View Step::value(const Signal& signal) {
   if (signal.container != nullptr) {
     return value(*signal.container).columnRange(signal.firstColumn, signal.width);
   }
-  if (signal.denseData != Table::kNone) return table(signal.denseData);
   View& place = places_[&signal].value;
+  if (!place && signal.denseData != Table::kNone) return table(signal.denseData);
   if (!place) {
     place = signal.kind == Signal::Kind::kSparse
                 ? spread(signal, signal.width, signal.entries.weights)
                 : scratch(signal.rows.extent, signal.width);
   }
   return place;
+}
+
+Target Step::placeValue(const Signal& signal) {
+  if (signal.denseData != Table::kNone)
+    places_[&signal].value = scratch(signal.rows.extent, signal.width);
+  return assign(value(signal));
 }
 
 View Step::ids(const Signal& signal) {
@@ -63,14 +76,27 @@ View Step::sumRuns(const View& x) {
 }
 
 void Step::sumRows(const Target& total, const View& x) {
+  const bool outlivesStep = total.access == math::Access::kAdd && !layout_.owns(total.view);
+  if (outlivesStep &&
+      postpone(x, [total](Step& outer, const View& all) { outer.sumRows(total, all); })) {
+    return;
+  }
   const View sums = sumRuns(x);
   const auto count = static_cast<int>(sums.rows);
   map(kernels::sumRowBlocks, total, sums, {}, count, count);
 }
 
 void Step::keep(Result result, const View& rows) {
-  const View kept = layout_.schema().results()[indexOf(result)].isTotal ? sumRuns(rows) : rows;
-  launch(kernels::keepResult, kept, update(results_.field(result)), kept, clock());
+  if (postpone(rows, [result](Step& outer, const View& all) { outer.keep(result, all); })) return;
+  if (layout_.isBody()) throw math::Error("a layer cannot report such rows from a recurrent group");
+  const auto& spec = layout_.schema().results()[indexOf(result)];
+  const View field = results_.field(result);
+  const View kept = spec.isTotal ? sumRuns(rows) : rows;
+  launch(kernels::keepResult, kept, update(field), kept, clock());
+  if (!layout_.schema().isOnDevice(spec.rows)) return;
+  const View count = shape(spec.rows, 1).liveCount();
+  launch(kernels::keepResult, count, update(field.columnRange(field.columns - 1, 1)), count,
+         clock());
 }
 
 }  // namespace gserver

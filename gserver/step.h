@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "gserver/engine/layout.h"
@@ -25,18 +26,26 @@ class Step : public math::Recorder {
   Step(Layout& layout, const ResultRing& results, bool isTraining)
       : layout_(layout), results_(results), isTraining_(isTraining) {}
 
+  virtual ~Step() = default;
+
   bool isTraining() const { return isTraining_; }
-  View clock() const { return layout_.clock(); }
+  virtual View clock() const { return layout_.clock(); }
   View table(Table table) { return layout_.table(table); }
   View shape(Extent rows, int64_t columns) const { return layout_.shape(rows, columns); }
   View scratch(Extent rows, int64_t columns) { return layout_.scratch(shape(rows, columns)); }
   View scratchLike(const View& shape) { return layout_.scratch(shape); }
+  // All its capacity, with no live count.
+  View state(BatchState state) const { return layout_.state(state); }
+  // Where a kernel writes the count of an extent that is on the device.
+  Target toCount(Extent extent) const { return assign(shape(extent, 1).liveCount()); }
 
   // Dense rows. Sparse ones are written out in full on first use.
   View value(const Signal& signal);
   // An absent view for a null signal.
   View value(const Signal* signal) { return signal != nullptr ? value(*signal) : View{}; }
   View ids(const Signal& signal);
+  // Gives dense data a place on the device other than its table.
+  Target placeValue(const Signal& signal);
   math::SparseView sparse(const HostEntries& entries);
   // Rows of `width` that are at least 1 in the columns that ids or sparse rows name, else 0.
   View indicator(const Signal& signal, int64_t width);
@@ -58,6 +67,17 @@ class Step : public math::Recorder {
   void sumRows(const Target& total, const View& x);
   // Leaves `rows` for the host, or their sum if the result is a total.
   void keep(Result result, const View& rows);
+
+  // In a loop over time steps, this arranges that `record` is called after the loop, with the rows
+  // of all steps. It returns false outside a loop, and for anything but the rows of an extent.
+  using OverAllSteps = std::function<void(Step& outer, const View& rows)>;
+  virtual bool postpone(const View& /*rows*/, const OverAllSteps& /*record*/) { return false; }
+
+ protected:
+  // For the body of a loop that `outer` runs.
+  Step(Step& outer, LoopId loop, bool isTraining);
+  Layout& layout() const { return layout_; }
+  static Layout& layoutOf(const Step& step) { return step.layout_; }
 
  private:
   struct Places {

@@ -53,6 +53,7 @@ std::string Operation::describe() const {
     return fmt::format("{}: the convolution of {} and {}", origin, shapeOf(convolution->a),
                        shapeOf(convolution->b));
   }
+  if (std::holds_alternative<std::shared_ptr<const Loop>>(work)) return origin + ": a loop";
   const auto& sparse = std::get<SparseProduct>(work);
   return fmt::format("{}: the product of {} sparse rows with up to {} entries and {}", origin,
                      sparse.a.rows(), sparse.a.entryCapacity, shapeOf(sparse.b));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -66,8 +67,11 @@ struct SparseProduct {
   KernelCall asKernelCall() const;
 };
 
+struct Loop;  // math/loop.h
+
 struct Operation {
-  std::variant<KernelCall, DenseProduct, SparseProduct, Convolution> work;
+  std::variant<KernelCall, DenseProduct, SparseProduct, Convolution, std::shared_ptr<const Loop>>
+      work;
   std::string origin;           // such as `layer "hidden"`
   int id = 0;                   // its place in the order of recording
   int stage = 0;                // within its chain

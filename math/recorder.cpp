@@ -1,6 +1,7 @@
 #include "math/recorder.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 #include "math/error.h"
@@ -31,6 +32,7 @@ bool isWorthLibrary(const SparseProduct& product) {
 void Recorder::record(KernelCall call) {
   if (isEmpty(call.domain)) return;
   auto operands = call.operands;
+  if (call.domain.live.isComputed) operands.push_back({call.domain.liveCount()});
   schedule({.work = std::move(call), .origin = origin_}, std::move(operands));
 }
 
@@ -80,7 +82,50 @@ void Recorder::schedule(Operation operation, std::vector<Operand> operands) {
     throw Error("{}: a matrix may have about 2.1 billion rows or columns at most",
                 operation.describe());
   }
-  scheduler_.add(std::move(operation), std::move(operands));
+  for (size_t i = operands.size(); i-- > 0;) {
+    if (operands[i].view.live.isComputed) operands.push_back({operands[i].view.liveCount()});
+  }
+  record(Recorded{std::move(operation), std::move(operands)});
+}
+
+void Recorder::record(Recorded recorded) {
+  recorded.startsPhase |= std::exchange(startsPhase_, false);
+  entries_.emplace_back(std::move(recorded));
+}
+
+void Recorder::recordLater(std::function<void(Recorder&)> record) {
+  entries_.emplace_back(std::move(record));
+}
+
+void Recorder::startPhase() { startsPhase_ = true; }
+
+Recorder Recorder::split() {
+  Recorder earlier;
+  earlier.entries_ = std::exchange(entries_, {});
+  return earlier;
+}
+
+std::vector<Recorded> Recorder::take() {
+  std::vector<Recorded> all;
+  for (auto& entry : std::exchange(entries_, {})) {
+    if (auto* recorded = std::get_if<Recorded>(&entry)) {
+      all.push_back(std::move(*recorded));
+      continue;
+    }
+    Recorder late;
+    std::get<1>(entry)(late);
+    std::ranges::move(late.take(), std::back_inserter(all));
+  }
+  return all;
+}
+
+std::vector<Wave> Recorder::finish() {
+  Scheduler scheduler;
+  for (Recorded& recorded : take()) {
+    if (recorded.startsPhase) scheduler.startPhase();
+    scheduler.add(std::move(recorded.operation), std::move(recorded.operands));
+  }
+  return scheduler.finish();
 }
 
 }  // namespace math

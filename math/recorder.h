@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "math/kernels/kernels.h"
@@ -31,6 +33,13 @@ struct Factor {
   Factor(const Transposed& flipped) : view(flipped.view), isTransposed(true) {}  // NOLINT
   View view;
   bool isTransposed = false;
+};
+
+// An operation with all that it reads and writes.
+struct Recorded {
+  Operation operation;
+  std::vector<Operand> operands;
+  bool startsPhase = false;
 };
 
 // Collects operations for Device::compile. They take effect as if run in the order of recording.
@@ -64,8 +73,17 @@ class Recorder {
   void convolve(Convolution::Pass pass, const ConvolutionShape& shape, const Target& c,
                 const View& a, const View& b);
 
-  void startPhase() { scheduler_.startPhase(); }
-  std::vector<Wave> finish() { return scheduler_.finish(); }
+  void record(KernelCall call);
+  void record(Recorded recorded);
+  // Holds this place for operations that can be told only when all else has been recorded.
+  void recordLater(std::function<void(Recorder&)> record);
+
+  // See Scheduler.
+  void startPhase();
+  // Each leaves the recorder empty.
+  Recorder split();
+  std::vector<Recorded> take();
+  std::vector<Wave> finish();
 
  private:
   template <class Parameter>
@@ -84,12 +102,12 @@ class Recorder {
   }
 
   bool multiplyThin(const DenseProduct& product);
-  void record(KernelCall call);
   void schedule(Operation operation, std::vector<Operand> operands);
 
   std::string origin_;
   bool prefersSparseLibrary_ = false;
-  Scheduler scheduler_;
+  bool startsPhase_ = false;
+  std::vector<std::variant<Recorded, std::function<void(Recorder&)>>> entries_;
 };
 
 }  // namespace math

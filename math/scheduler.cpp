@@ -15,14 +15,6 @@ int64_t endOf(const View& view) {
   return view.offset + (view.rows - 1) * view.stride + view.columns;
 }
 
-bool overlap(const View& a, const View& b) {
-  if (!a || a.buffer != b.buffer || endOf(a) <= b.offset || endOf(b) <= a.offset) return false;
-  if (a.stride != b.stride || a.stride == 0) return true;
-  // Column ranges of one matrix interleave without touching.
-  const int64_t shift = ((b.offset - a.offset) % a.stride + a.stride) % a.stride;
-  return shift < a.columns || shift + b.columns > a.stride;
-}
-
 // Whether row r of one can overlap only row r of the other.
 bool rowsLineUp(const View& a, const View& b) {
   const int64_t span =
@@ -55,6 +47,14 @@ Dependence dependence(const std::vector<Operand>& earlier, const std::vector<Ope
 }
 
 }  // namespace
+
+bool overlap(const View& a, const View& b) {
+  if (!a || a.buffer != b.buffer || endOf(a) <= b.offset || endOf(b) <= a.offset) return false;
+  if (a.stride != b.stride || a.stride == 0) return true;
+  // Column ranges of one matrix interleave without touching.
+  const int64_t shift = ((b.offset - a.offset) % a.stride + a.stride) % a.stride;
+  return shift < a.columns || shift + b.columns > a.stride;
+}
 
 void Scheduler::add(Operation operation, std::vector<Operand> operands) {
   const int id = operation.id = static_cast<int>(entries_.size());

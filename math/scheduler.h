@@ -6,6 +6,9 @@
 
 namespace math {
 
+// Whether the two may share an element.
+bool overlap(const View& a, const View& b);
+
 // Takes operations in the order in which they should take effect, and works out from what they
 // read and write how early each can run.
 class Scheduler {

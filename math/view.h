@@ -23,6 +23,7 @@ inline constexpr int64_t kElementBytes = 4;
 struct LiveCount {
   const Buffer* buffer = nullptr;
   int64_t offset = 0;
+  bool isComputed = false;  // a kernel of the same program writes it
 
   bool operator==(const LiveCount&) const = default;
 };

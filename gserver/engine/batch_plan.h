@@ -15,9 +15,11 @@ namespace gserver {
 class BatchPlan {
  public:
   explicit BatchPlan(const Schema& schema)
-      : counts_(schema.extentCount()),
+      : schema_(&schema),
+        counts_(schema.extentCount()),
         owned_(schema.tables().size()),
-        borrowed_(schema.tables().size()) {}
+        borrowed_(schema.tables().size()),
+        steps_(schema.loops().size()) {}
 
   Batch& batch() { return batch_; }
   const Batch& batch() const { return batch_; }
@@ -50,16 +52,32 @@ class BatchPlan {
   template <class Element = int32_t>
   std::span<const Element> read(Table table) const {
     if (table == Table::kNone) return {};
+    if (schema_->tables()[indexOf(table)].isOnDevice) refuseDeviceTable();
     const auto raw = bytes(table);
     return {reinterpret_cast<const Element*>(raw.data()), raw.size() / sizeof(Element)};
   }
 
+  // Throws unless the extents that the schema requires to be the same have one count.
+  void checkRowMatches() const;
+
+  // The plans of a loop's steps. Changing their number may move them.
+  std::span<BatchPlan> resizeSteps(LoopId loop, int64_t count);
+  std::span<const BatchPlan> steps(LoopId loop) const {
+    return std::span(steps_[indexOf(loop)]).first(count(schema_->loops()[indexOf(loop)].steps));
+  }
+  // Once they are filled in, this derives the counts and tables that cover all steps.
+  void joinSteps(LoopId loop);
+
  private:
+  [[noreturn]] static void refuseDeviceTable();
+
+  const Schema* schema_;
   Batch batch_;
   uint64_t randomKey_ = 0;
   std::vector<int32_t> counts_;
   std::vector<std::vector<int32_t>> owned_;
   std::vector<std::span<const std::byte>> borrowed_;
+  std::vector<std::vector<BatchPlan>> steps_;  // for each loop; they are kept for reuse
 };
 
 }  // namespace gserver

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "gserver/random.h"
-#include "math/error.h"
+#include "math/loop.h"
 
 namespace gserver {
 namespace {
@@ -44,6 +44,7 @@ void BatchRunner::startPass(int64_t batchSize, uint64_t shuffleSeed) {
   provider_.startPass(batchSize, shuffleSeed);
   passKey_ = ~shuffleSeed;
   batchesBeforeWindow_ = 0;
+  if (recording_) writeStates({});
   staged_ = accepted_ = enqueued_ = 0;
 }
 
@@ -120,12 +121,7 @@ void BatchRunner::planBatch(int index) {
   plan.setCount(Extent::kSamples, plan.batch().samples);
   plan.setRandomKey(randomBits(passKey_, batchesBeforeWindow_ + index));
   routine_.plan(plan);
-  for (const auto& [a, b, complaint] : routine_.schema().rowMatches()) {
-    if (plan.count(a) != plan.count(b)) {
-      throw math::Error("{}, but a batch gives them {} and {}", complaint, plan.count(a),
-                        plan.count(b));
-    }
-  }
+  plan.checkRowMatches();
 }
 
 // Every extent is given fresh room at once, so that they do not outgrow theirs one by one.
@@ -143,6 +139,7 @@ void BatchRunner::growToFit() {
 
 void BatchRunner::recordStep() {
   drain();
+  States states = recording_ ? readStates() : States{};
   recording_.reset();
   auto fresh = std::make_unique<Recording>();
   fresh->layout = std::make_unique<Layout>(routine_.schema(), capacities_);
@@ -153,7 +150,8 @@ void BatchRunner::recordStep() {
   fresh->window =
       static_cast<int>(std::clamp<size_t>(kMostWindowBytes / feedBytes, 1, plans_.size()));
   const int mostRuns = std::max(fresh->window, staged_);
-  fresh->program = device_.compile(std::move(waves), fresh->layout->allocate(device_, mostRuns));
+  fresh->program =
+      math::compileWithLoops(device_, std::move(waves), fresh->layout->allocate(device_, mostRuns));
   // One is being filled, one sent and one read.
   const int areas = device_.traits().isHost ? 1 : 3;
   for (int i = 0; i < areas; ++i) {
@@ -161,6 +159,26 @@ void BatchRunner::recordStep() {
   }
   turn_ = 0;
   recording_ = std::move(fresh);
+  writeStates(std::move(states));
+}
+
+BatchRunner::States BatchRunner::readStates() const {
+  States states(routine_.schema().states().size());
+  for (size_t i = 0; i < states.size(); ++i) {
+    const math::View view = recording_->layout->state(static_cast<BatchState>(i));
+    states[i].resize(view.rows * view.columns);
+    device_.read(view, states[i].data());
+  }
+  return states;
+}
+
+void BatchRunner::writeStates(States states) const {
+  states.resize(routine_.schema().states().size());
+  for (size_t i = 0; i < states.size(); ++i) {
+    const math::View view = recording_->layout->state(static_cast<BatchState>(i));
+    states[i].resize(view.rows * view.columns);
+    device_.write(view, states[i].data());
+  }
 }
 
 }  // namespace gserver

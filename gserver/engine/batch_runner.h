@@ -56,6 +56,11 @@ class BatchRunner {
     int window = 0;  // how many batches each staging area holds
   };
 
+  // The contents of each BatchState. Whatever is missing is written as zeros.
+  using States = std::vector<std::vector<float>>;
+
+  States readStates() const;
+  void writeStates(States states) const;
   bool stageWindow();
   void planBatch(int index);
   void growToFit();

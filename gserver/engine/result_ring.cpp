@@ -1,13 +1,17 @@
 #include "gserver/engine/result_ring.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <utility>
 
 namespace gserver {
 
 int64_t BatchResults::rows(Result result) const {
-  return counts_[indexOf(ring_->layout_.schema().results()[indexOf(result)].rows)];
+  const Schema& schema = ring_->layout_.schema();
+  const Extent extent = schema.results()[indexOf(result)].rows;
+  if (!schema.isOnDevice(extent)) return counts_[indexOf(extent)];
+  return std::bit_cast<int32_t>(record_[ring_->fieldStarts_[indexOf(result) + 1] - 1]);
 }
 
 std::span<const float> BatchResults::values(Result result) const {
@@ -27,7 +31,8 @@ ResultRing::ResultRing(math::Device& device, const Layout& layout, ResultSink si
   for (size_t i = 0; i < specs.size(); ++i) {
     const int64_t size = specs[i].isTotal ? partialSums(static_cast<Result>(i))
                                           : layout.capacity(specs[i].rows) * specs[i].columns;
-    fieldStarts_.push_back(fieldStarts_.back() + size);
+    fieldStarts_.push_back(fieldStarts_.back() + size +
+                           (layout.schema().isOnDevice(specs[i].rows) ? 1 : 0));
   }
   constexpr int64_t kMostSlots = 1024;
   constexpr int64_t kMostElements = 16 << 20;

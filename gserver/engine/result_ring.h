@@ -39,7 +39,7 @@ class ResultRing {
  public:
   ResultRing(math::Device& device, const Layout& layout, ResultSink sink);
 
-  // A result's columns of the ring, for kernels::keepResult.
+  // A result's columns of the ring, for kernels::keepResult. A computed count is the last.
   math::View field(Result result) const;
   // How many partial sums stand for a total.
   int64_t partialSums(Result result) const;

@@ -12,6 +12,10 @@ enum class Extent : int32_t { kNone = -1, kSamples = 0 };
 enum class Table : int32_t { kNone = -1 };
 // Something that the device computes for each batch and the host reads later.
 enum class Result : int32_t { kNone = -1 };
+// A matrix that keeps its contents from one batch to the next, and is zero when a pass starts.
+enum class BatchState : int32_t { kNone = -1 };
+// Work that is repeated for each time step of a batch. Each step is a batch of another Schema.
+enum class LoopId : int32_t {};
 
 template <class Id>
 size_t indexOf(Id id) {
@@ -25,17 +29,31 @@ class Schema {
     Extent sameAs;
     bool isSteady;
     int64_t leastCapacity;
+    bool isOnDevice = false;
+    // In a loop's body, the outer extents of its largest count and of its sum over the steps.
+    Extent most = Extent::kNone;
+    Extent total = Extent::kNone;
   };
   struct TableSpec {
     Extent rows;
     int64_t columns;
     int64_t extraRows;  // 1 for the starts of spans
     bool zeroPadded;    // a dense product may read its padding
+    bool isOnDevice = false;
+    Table joined = Table::kNone;  // in a loop's body, the outer table of all steps' rows
   };
   struct ResultSpec {
     Extent rows;
     int64_t columns;
     bool isTotal;  // the host needs only the sum of its one column
+  };
+  struct StateSpec {
+    Extent rows;
+    int64_t columns;
+  };
+  struct LoopSpec {
+    const Schema* body;
+    Extent steps;
   };
   struct RowMatch {
     Extent a, b;
@@ -54,6 +72,23 @@ class Schema {
   Result addResult(Extent rows, int64_t columns) { return add(ResultSpec{rows, columns, false}); }
   Result addTotal(Extent rows) { return add(ResultSpec{rows, 1, true}); }
 
+  BatchState addState(Extent rows, int64_t columns);
+
+  // Structure that kernels compute. A plan gives such an extent only an upper bound.
+  Extent addDeviceExtent();
+  Table addDeviceColumn(Extent rows) { return add({rows, 1, 0, false, true}); }
+  Table addDeviceStarts(Extent spans) { return add({spans, 1, 1, false, true}); }
+  bool isOnDevice(Extent extent) const;
+  bool isOnDevice(Table table) const;
+
+  // `body` must stay where it is. Its results become this schema's, with the rows of all steps.
+  LoopId addLoop(Schema& body);
+  // For a loop's body: what stands in the outer schema for all steps, one after another.
+  Extent overAllSteps(Extent extent);
+  Table overAllSteps(Table table);
+  // Call on a loop's body once all is declared.
+  void close();
+
   // From now on the two are one extent, and a batch in which they differ is refused.
   void requireSame(Extent a, Extent b, std::string complaint);
   Extent representative(Extent extent) const;
@@ -65,6 +100,8 @@ class Schema {
   const ExtentSpec& extent(Extent extent) const { return extents_[indexOf(extent)]; }
   const std::vector<TableSpec>& tables() const { return tables_; }
   const std::vector<ResultSpec>& results() const { return results_; }
+  const std::vector<StateSpec>& states() const { return states_; }
+  const std::vector<LoopSpec>& loops() const { return loops_; }
   const std::vector<RowMatch>& rowMatches() const { return rowMatches_; }
 
  private:
@@ -76,7 +113,10 @@ class Schema {
   std::vector<ExtentSpec> extents_;
   std::vector<TableSpec> tables_;
   std::vector<ResultSpec> results_;
+  std::vector<StateSpec> states_;
+  std::vector<LoopSpec> loops_;
   std::vector<RowMatch> rowMatches_;
+  Schema* outer_ = nullptr;
 };
 
 }  // namespace gserver

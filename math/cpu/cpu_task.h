@@ -14,16 +14,32 @@ namespace math {
 struct Addresses {
   const Buffer* feedBuffer = nullptr;
   std::byte* stagedFeed = nullptr;
+  const Addresses* outer = nullptr;  // in a loop, those of the program around it
+
+  // Null unless the buffer is a feed.
+  std::byte* staged(const Buffer* buffer) const {
+    const Addresses* level = this;
+    while (level != nullptr && level->feedBuffer != buffer) level = level->outer;
+    return level != nullptr ? level->stagedFeed : nullptr;
+  }
 
   template <class T>
   T* of(const Buffer* buffer, int64_t offset) const {
     if (buffer == nullptr) return nullptr;
-    return static_cast<T*>(buffer == feedBuffer ? stagedFeed : buffer->handle()) + offset;
+    void* feed = staged(buffer);
+    return static_cast<T*>(feed != nullptr ? feed : buffer->handle()) + offset;
   }
   int64_t liveRows(const View& view) const {
     return view.live.buffer != nullptr ? *of<int32_t>(view.live.buffer, view.live.offset)
                                        : view.rows;
   }
+};
+
+struct Span {
+  int64_t begin;
+  int64_t end;
+
+  int size() const { return static_cast<int>(end - begin); }
 };
 
 // A chain that can be run in independent parts. Padding rows are never touched.
@@ -37,15 +53,17 @@ class CpuTask {
   virtual void run(const Addresses& addresses, int part, int parts) = 0;
 };
 
-std::unique_ptr<CpuTask> makeKernelTask(const Chain& chain);
-std::unique_ptr<CpuTask> makeProductTask(const DenseProduct& product);
-
-struct Span {
-  int64_t begin;
-  int64_t end;
-
-  int size() const { return static_cast<int>(end - begin); }
+// A task whose rows are independent.
+class RowTask : public CpuTask {
+ public:
+  // `rows` are some of the `live` ones.
+  virtual void runRows(const Addresses& addresses, Span rows, int64_t live) = 0;
 };
+
+// For anything but a loop.
+std::unique_ptr<CpuTask> makeTask(const Chain& chain);
+std::unique_ptr<RowTask> makeKernelTask(const Chain& chain);
+std::unique_ptr<CpuTask> makeProductTask(const DenseProduct& product);
 
 // Part `part` of [0, count), cut at multiples of `unit`.
 inline Span partOf(int64_t count, int part, int parts, int64_t unit) {

@@ -41,8 +41,9 @@ class PreparedCall {
     BoundCall bound = bound_;
     for (size_t i = 0; i < call_.operands.size(); ++i) {
       const View& view = call_.operands[i].view;
-      if (view.buffer != addresses.feedBuffer) continue;
-      bound.operands[i].data = addresses.of<float>(view.buffer, view.offset);
+      if (std::byte* feed = addresses.staged(view.buffer)) {
+        bound.operands[i].data = feed + view.offset * kElementBytes;
+      }
     }
     loop_(bound,
           {static_cast<int>(rows.begin), static_cast<int>(rows.end),
@@ -57,7 +58,7 @@ class PreparedCall {
 };
 
 // Takes a few rows at a time through the whole chain, so that they stay in the nearest cache.
-class KernelTask final : public CpuTask {
+class KernelTask final : public RowTask {
  public:
   explicit KernelTask(const Chain& chain) {
     constexpr int64_t kTileFloats = 16384;
@@ -83,7 +84,10 @@ class KernelTask final : public CpuTask {
                live);
       return;
     }
-    const Span rows = partOf(live, part, parts, 1);
+    runRows(addresses, partOf(live, part, parts, 1), live);
+  }
+
+  void runRows(const Addresses& addresses, Span rows, int64_t live) override {
     for (int64_t first = rows.begin; first < rows.end; first += tileRows_) {
       const Span tile{first, std::min(rows.end, first + tileRows_)};
       for (const PreparedCall& call : calls_) {
@@ -99,7 +103,7 @@ class KernelTask final : public CpuTask {
 
 }  // namespace
 
-std::unique_ptr<CpuTask> makeKernelTask(const Chain& chain) {
+std::unique_ptr<RowTask> makeKernelTask(const Chain& chain) {
   return std::make_unique<KernelTask>(chain);
 }
 

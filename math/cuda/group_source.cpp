@@ -49,6 +49,7 @@ class ChainWriter {
   std::string write(const DividedChain& chain) {
     const View& domain = chain.calls[0].domain;
     std::string text = "    const int rows = " + integer(domain.rows) + ";\n";
+    if (domain.live.isComputed) text += "    waitForEarlierKernels();\n";
     text += fmt::format("    const int live = {};\n    waitForEarlierKernels();\n",
                         domain.live.buffer ? "*" + pointer(domain.liveCount(), "int") : "rows");
     for (size_t i = 0; i < chain.calls.size(); ++i) {

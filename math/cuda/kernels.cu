@@ -73,6 +73,7 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
     if (held == 0 || calls[held].division.startsStage) __syncthreads();
     const BoundCall& call = calls[held].call;
     if (i == 0) {
+      if (call.liveRows != nullptr && !calls[0].liveRowsAreFed) waitForEarlierKernels();
       live = call.liveRows == nullptr
                  ? call.rows
                  : call.liveRows[calls[0].liveRowsAreFed ? group.feedShift : 0];

@@ -1,0 +1,75 @@
+#include "math/cpu/cpu_waves.h"
+
+#include <algorithm>
+
+#include "math/cpu/cpu_loop.h"
+#include "math/cpu/flush_denormals.h"
+
+namespace math {
+namespace {
+
+// Less work than this does not pay for a barrier and for moving data between cores.
+constexpr double kLeastSharedNanoseconds = 3000;
+// Within a shared wave even small tasks are divided, since that leaves rows on their own cores.
+constexpr double kLeastPartNanoseconds = 300;
+
+}  // namespace
+
+CpuWaves::CpuWaves(const std::vector<Wave>& waves, ThreadPool& pool, const MakeTask& make)
+    : pool_(pool) {
+  for (const Wave& wave : waves) {
+    Tasks tasks;
+    for (const Chain& chain : wave.chains) {
+      if (const Loop* loop = loopOf(chain)) {
+        rounds_.push_back({{}, std::make_unique<CpuLoop>(*loop, pool)});
+      } else {
+        tasks.push_back(make(chain));
+      }
+    }
+    while (!tasks.empty()) tasks = addRound(std::move(tasks));
+  }
+}
+
+CpuWaves::~CpuWaves() = default;
+
+void CpuWaves::run(const Addresses& addresses) const {
+  const auto runParts = [&](const std::vector<Part>& parts) {
+    const FlushDenormals flush;
+    for (const Part& part : parts) part.task->run(addresses, part.index, part.count);
+  };
+  for (const Round& round : rounds_) {
+    if (round.loop) {
+      round.loop->run(addresses);
+    } else if (round.shares.size() == 1) {
+      runParts(round.shares[0]);
+    } else {
+      pool_.run([&](int share) { runParts(round.shares[share]); });
+    }
+  }
+}
+
+CpuWaves::Tasks CpuWaves::addRound(Tasks tasks) {
+  double total = 0;
+  for (const auto& task : tasks) total += task->nanoseconds();
+  const int shareCount = total < kLeastSharedNanoseconds ? 1 : pool_.shares();
+  auto& shares = rounds_.emplace_back().shares;
+  shares.resize(shareCount);
+  std::vector<double> load(shareCount);
+  Tasks following;
+  for (auto& task : tasks) {
+    const double time = task->nanoseconds();
+    const int count =
+        static_cast<int>(std::clamp<double>(time / kLeastPartNanoseconds, 1, shareCount));
+    for (int index = 0; index < count; ++index) {
+      const auto share =
+          count == shareCount ? index : std::ranges::min_element(load) - load.begin();
+      shares[share].push_back({task.get(), index, count});
+      load[share] += time / count;
+    }
+    if (auto next = task->divideInto(count)) following.push_back(std::move(next));
+    tasks_.push_back(std::move(task));
+  }
+  return following;
+}
+
+}  // namespace math
