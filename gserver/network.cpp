@@ -2,60 +2,30 @@
 
 #include <glog/logging.h>
 
-#include <bit>
-
 #include "gserver/config_errors.h"
-#include "gserver/layer_setup.h"
-#include "gserver/layers/finishing.h"
-#include "gserver/layers/layer_types.h"
+#include "gserver/engine/model_outline.h"
 #include "gserver/model_ends.h"
 
 namespace gserver {
-namespace {
-
-constexpr int kMostLayers = 10000;
-
-int countReaders(const paddle::ModelConfig& model, const std::string& name) {
-  int64_t readers = 0;
-  for (const auto& layer : model.layers()) {
-    readers +=
-        std::ranges::count(layer.inputs(), name, &paddle::LayerInputConfig::input_layer_name);
-  }
-  return static_cast<int>(readers);
-}
-
-void checkModel(const paddle::ModelConfig& model) {
-  if (model.type() != "nn" || model.sub_models_size() > 1 || model.has_external_config()) {
-    throw math::Error(
-        "only models of type \"nn\", without recurrent groups, are available in this release");
-  }
-  if (model.layers().empty() || model.layers_size() > kMostLayers) {
-    throw math::Error("the model has {} layers, but it must have from 1 to {}", model.layers_size(),
-                      kMostLayers);
-  }
-}
-
-}  // namespace
 
 Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvider& provider,
                  int64_t batchSize, Purpose purpose, const math::DeviceTraits& device,
-                 bool prefersSparseLibrary)
+                 bool prefersSparseLibrary, bool carriesStates)
     : parts_(parameters, batchSize),
       purpose_(purpose),
       prefersSparseLibrary_(prefersSparseLibrary) {
-  checkModel(model);
+  const ModelOutline outline(model);
+  parts_.carriesStates = carriesStates;
   parts_.isTraining = purpose == Purpose::kTraining;
   parts_.cutsLongGroups = !device.isHost;
   declareSlots(model, provider);
-  for (paddle::LayerConfig& config : *model.mutable_layers()) {
-    const std::string origin = fmt::format("layer \"{}\"", config.name());
-    within(origin, [&] { addLayer(model, config, origin); });
-  }
+  layers_.addLayers(parts_, outline, outline.layersOf(nullptr));
   for (const std::string& name : model.output_layer_names()) {
     within("the model's outputs", [&] { addOutput(name); });
   }
-  for (const auto& config : model.evaluators())
-    evaluators_.push_back(makeEvaluator(parts_, config));
+  for (const auto* config : outline.evaluators()) {
+    evaluators_.push_back(makeEvaluator(parts_, *config));
+  }
 
   LOG_IF(WARNING, parts_.isTraining && std::ranges::none_of(model.layers(), isCost))
       << "The model has no cost layer, so no parameter gets a gradient";
@@ -81,94 +51,72 @@ void Network::declareSlots(const paddle::ModelConfig& model, const DataProvider&
   }
 }
 
-void Network::addLayer(const paddle::ModelConfig& model, paddle::LayerConfig& config,
-                       const std::string& origin) {
-  if (config.name().empty() || parts_.outputs.contains(config.name())) {
-    throw math::Error("each layer needs a name of its own");
-  }
-  const LayerType type = findByName(layerTypes(), config.type(), "layer type");
-  if (type.name == "data" && std::ranges::count(parts_.slotNames, config.name()) == 0) {
-    parts_.outputs[config.name()] = nullptr;
-    return;
-  }
-  LayerSetup setup(parts_, config);
-  std::unique_ptr<Layer> layer = type.make(setup);
-  setup.checkEverythingIsUsed();
-  const bool passesGradientOn = setup.anythingNeedsGradient();
-  auto finishing = finishingStages(setup, type);
-  Signal& output = *setup.declaredOutput();
-  stages_.push_back({origin, std::move(layer), passesGradientOn});
-  for (auto& stage : finishing) stages_.push_back({origin, std::move(stage), output.needsGradient});
-  output.readers = countReaders(model, config.name());
-  parts_.outputs[config.name()] = &output;
+const Signal* Network::outputOf(const std::string& layer) const {
+  const auto found = parts_.outputs.find(layer);
+  return found != parts_.outputs.end() ? found->second : nullptr;
 }
 
 void Network::addOutput(const std::string& name) {
-  const Signal& signal = parts_.find(name);
-  const bool hasIds = signal.kind == Signal::Kind::kIds;
-  if (purpose_ != Purpose::kPredicting) {
-    if (!hasIds) outputs_.push_back({&signal, schema().addTotal(signal.rows.extent)});
-    return;
+  const Signal& signal = parts_.find(name).preferringValues();
+  if (purpose_ == Purpose::kPredicting) {
+    predicted_.emplace_back(schema(), signal);
+  } else if (signal.kind != Signal::Kind::kIds) {
+    outputs_.push_back({&signal, schema().addTotal(signal.rows.extent)});
+  } else if (const Signal* scores = signal.companion) {
+    // The original ends the log-probabilities of each generated result with a -1, and sums them.
+    outputs_.push_back({scores, schema().addTotal(scores->rows.extent), -1});
   }
-  if (signal.kind == Signal::Kind::kSparse) {
-    throw math::Error("sparse data, \"{}\", cannot be written as a prediction in this release",
-                      name);
-  }
-  outputs_.push_back({&signal, schema().addResult(signal.rows.extent, hasIds ? 1 : signal.width)});
 }
 
 void Network::plan(BatchPlan& plan) const {
-  for (const Stage& stage : stages_) stage.layer->plan(plan);
+  layers_.plan(plan);
   for (const auto& [name, gradient] : parts_.rowGradients) gradient.plan(plan);
 }
 
 void Network::forward(Step& step) {
   if (prefersSparseLibrary_) step.preferSparseLibrary();
-  for (const Stage& stage : stages_) {
-    step.setOrigin(stage.origin);
-    stage.layer->forward(step);
-  }
+  layers_.forward(step);
   step.setOrigin("the model's outputs");
-  for (const auto& [signal, result] : outputs_) {
-    View rows = signal->kind == Signal::Kind::kIds ? step.ids(*signal) : step.value(*signal);
-    if (purpose_ != Purpose::kPredicting && rows.columns > 1) {
+  for (const auto& [signal, result, offset] : outputs_) {
+    View rows = step.value(*signal);
+    if (rows.columns > 1) {
       const View sums = step.scratch(signal->rows.extent, 1);
       step.launch(kernels::sumColumns, rows, assign(sums), rows, {});
       rows = sums;
     }
     step.keep(result, rows);
   }
+  for (const PredictedOutput& output : predicted_) output.record(step);
   step.setOrigin("the evaluators");
   for (const auto& evaluator : evaluators_) evaluator->record(step);
 }
 
-void Network::backward(Step& step) {
-  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
-    if (!stage->runsBackward) continue;
-    step.setOrigin(stage->origin);
-    stage->layer->backward(step);
-  }
+void Network::backward(Step& step, const LayerStack::Visitor& beforeLayer) {
+  layers_.backward(step, beforeLayer);
+  step.setOrigin("the evaluators");
+  for (const auto& evaluator : evaluators_) evaluator->recordGradients(step);
 }
+
+void Network::inspect(const BatchResults& results) {
+  layers_.inspect(results);
+  for (const auto& evaluator : evaluators_) evaluator->inspect(results);
+}
+
+void Network::finishTrainingPass() { layers_.finishTrainingPass(); }
 
 double Network::cost(const BatchResults& results) const {
   double sum = 0;
-  if (purpose_ == Purpose::kPredicting) return sum;
-  for (const Output& output : outputs_) sum += results.total(output.result);
+  for (const auto& [signal, result, offset] : outputs_) {
+    sum += results.total(result) + offset * static_cast<double>(results.rows(result));
+  }
   return sum;
 }
 
 void Network::deliverPredictions(const BatchResults& results, const PredictionSink& sink) const {
   std::vector<OutputRows> layers;
-  std::vector<std::vector<int32_t>> ids(outputs_.size());
-  for (const auto& [signal, result] : outputs_) {
-    const auto values = results.values(result);
-    if (signal->kind != Signal::Kind::kIds) {
-      layers.push_back({results.rows(result), signal->width, values, {}});
-      continue;
-    }
-    std::vector<int32_t>& own = ids[layers.size()];
-    for (const float bits : values) own.push_back(std::bit_cast<int32_t>(bits));
-    layers.push_back({results.rows(result), 1, {}, own});
+  std::vector<PredictedOutput::Storage> storage(predicted_.size());
+  for (const PredictedOutput& output : predicted_) {
+    layers.push_back(output.read(results, storage[layers.size()]));
   }
   sink(layers);
 }

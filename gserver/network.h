@@ -4,14 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "gserver/engine/layer_stack.h"
 #include "gserver/evaluators/evaluator.h"
-#include "gserver/layer.h"
 #include "gserver/network_parts.h"
-#include "gserver/predictions.h"
-
-namespace paddle {
-class LayerConfig;
-}
+#include "gserver/predicted_output.h"
 
 namespace gserver {
 
@@ -23,7 +19,7 @@ class Network {
   // Completes `model`, and tells the provider which ids the layers can take.
   Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvider& provider,
           int64_t batchSize, Purpose purpose, const math::DeviceTraits& device,
-          bool prefersSparseLibrary);
+          bool prefersSparseLibrary, bool carriesStates = false);
 
   Schema& schema() { return parts_.schema; }
   const Schema& schema() const { return parts_.schema; }
@@ -33,33 +29,35 @@ class Network {
   void plan(BatchPlan& plan) const;
   // Also leaves the results that the cost, the evaluators and the predictions need.
   void forward(Step& step);
-  void backward(Step& step);
+  // `beforeLayer` sees each output of the top level once its gradient is complete, and unclipped.
+  void backward(Step& step, const LayerStack::Visitor& beforeLayer = {});
+  // Null unless it is a layer of the top level, and fed if it is data.
+  const Signal* outputOf(const std::string& layer) const;
+
+  // See Layer.
+  void inspect(const BatchResults& results);
+  void finishTrainingPass();
 
   // The sum of all values of all output layers; 0 when predicting.
   double cost(const BatchResults& results) const;
   void deliverPredictions(const BatchResults& results, const PredictionSink& sink) const;
 
  private:
-  struct Stage {
-    std::string origin;
-    std::unique_ptr<Layer> layer;
-    bool runsBackward;
-  };
   struct Output {
     const Signal* signal;
     Result result;
+    double offset = 0;  // added for each row
   };
 
   void declareSlots(const paddle::ModelConfig& model, const DataProvider& provider);
-  void addLayer(const paddle::ModelConfig& model, paddle::LayerConfig& config,
-                const std::string& origin);
   void addOutput(const std::string& name);
 
   NetworkParts parts_;
   Purpose purpose_;
   bool prefersSparseLibrary_;
-  std::vector<Stage> stages_;
+  LayerStack layers_;
   std::vector<Output> outputs_;
+  std::vector<PredictedOutput> predicted_;
   std::vector<std::unique_ptr<Evaluator>> evaluators_;
 };
 

@@ -9,6 +9,11 @@ Step::Step(Step& outer, LoopId loop, bool isTraining)
   if (outer.prefersSparseLibrary()) preferSparseLibrary();
 }
 
+View Step::table(Table table) {
+  const auto found = provided_.find(table);
+  return found != provided_.end() ? found->second : layout_.table(table);
+}
+
 View Step::value(const Signal& signal) {
   if (signal.container != nullptr) {
     return value(*signal.container).columnRange(signal.firstColumn, signal.width);
@@ -32,7 +37,7 @@ Target Step::placeValue(const Signal& signal) {
 View Step::ids(const Signal& signal) {
   if (signal.entries.ids != Table::kNone) return table(signal.entries.ids);
   View& place = places_[&signal].value;
-  if (!place) place = scratch(signal.rows.extent, 1);
+  if (!place) place = scratch(signal.rows.extent, signal.idsPerRow);
   return place;
 }
 

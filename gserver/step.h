@@ -30,7 +30,9 @@ class Step : public math::Recorder {
 
   bool isTraining() const { return isTraining_; }
   virtual View clock() const { return layout_.clock(); }
-  View table(Table table) { return layout_.table(table); }
+  View table(Table table);
+  // Stands in for a table that the host does not make.
+  void provide(Table table, const View& view) { provided_[table] = view; }
   View shape(Extent rows, int64_t columns) const { return layout_.shape(rows, columns); }
   View scratch(Extent rows, int64_t columns) { return layout_.scratch(shape(rows, columns)); }
   View scratchLike(const View& shape) { return layout_.scratch(shape); }
@@ -92,6 +94,7 @@ class Step : public math::Recorder {
   const ResultRing& results_;
   bool isTraining_;
   std::unordered_map<const Signal*, Places> places_;
+  std::unordered_map<Table, View> provided_;
 };
 
 }  // namespace gserver

@@ -1,1 +1,11 @@
-target_sources(paddle_gserver PRIVATE types.cpp)
+target_sources(paddle_gserver PRIVATE
+  cells.cpp
+  generation.cpp
+  group.cpp
+  hoisting.cpp
+  loop_step.cpp
+  packing.cpp
+  selection.cpp
+  time_loop.cpp
+  time_plan.cpp
+  types.cpp)
