@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 source scripts/install.sh
 
 scripts/build.sh --tests
-use_python_packages pytest numpy pillow
+use_python_packages pytest numpy pillow pyarrow tensorboard fissix matplotlib
 
 status=0
 ctest --test-dir "$build_dir" --parallel "$(nproc)" --output-on-failure --no-tests=error || status=1
