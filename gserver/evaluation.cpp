@@ -13,7 +13,7 @@ struct Evaluation::Parts {
         model(std::move(setup.model)),
         network(*model, setup.parameters, setup.data, batchSize,
                 setup.predictions ? Network::Purpose::kPredicting : Network::Purpose::kTesting,
-                setup.device.traits(), setup.prefersSparseLibrary),
+                setup.device.traits(), setup.prefersSparseLibrary, setup.carriesStates),
         testing(network, std::move(setup.predictions)),
         runner(setup.device, setup.pool, setup.data, testing) {}
 

@@ -33,6 +33,7 @@ class Evaluation {
     uint64_t seed;
     PredictionSink predictions;
     bool prefersSparseLibrary;
+    bool carriesStates;
     std::function<void()> settle;  // brings the parameters up to date
   };
 

@@ -35,6 +35,7 @@ struct GradientMachine::Parts {
         pool(pool),
         seed(options.seed),
         prefersSparseLibrary(options.prefersSparseLibrary),
+        carriesStates(options.carriesStates),
         batchSize(config.opt_config().batch_size()),
         parameters(*config.mutable_model_config(), trains) {
     trainedModel =
@@ -45,9 +46,9 @@ struct GradientMachine::Parts {
 
   std::unique_ptr<Evaluation> evaluation(std::shared_ptr<paddle::ModelConfig> model,
                                          DataProvider& data, int64_t samples, PredictionSink sink) {
-    return std::make_unique<Evaluation>(
-        Evaluation::Setup{std::move(model), parameters, device, pool, data, samples, seed,
-                          std::move(sink), prefersSparseLibrary, [this] { settle(); }});
+    return std::make_unique<Evaluation>(Evaluation::Setup{
+        std::move(model), parameters, device, pool, data, samples, seed, std::move(sink),
+        prefersSparseLibrary, carriesStates, [this] { settle(); }});
   }
 
   void settle() {
@@ -62,6 +63,7 @@ struct GradientMachine::Parts {
   math::ThreadPool& pool;
   uint64_t seed;
   bool prefersSparseLibrary;
+  bool carriesStates;
   int64_t batchSize;
   ParameterSet parameters;
   std::shared_ptr<paddle::ModelConfig> trainedModel;  // without the layers that only serve
@@ -84,7 +86,7 @@ GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Devi
   if (trainData != nullptr) {
     p.trainNetwork.emplace(*p.trainedModel, p.parameters, *trainData, p.batchSize,
                            Network::Purpose::kTraining, device.traits(),
-                           options.prefersSparseLibrary);
+                           options.prefersSparseLibrary, options.carriesStates);
   }
   if (testData != nullptr) {
     p.test = p.evaluation(p.trainedModel, *testData, p.batchSize, std::move(options.predictions));
@@ -164,6 +166,7 @@ bool GradientMachine::trainBatch() {
 Summary GradientMachine::finishTrainPass() {
   parts_->trainRunner->drain();
   parts_->optimizer->finishPass();
+  parts_->trainNetwork->finishTrainingPass();
   return parts_->training->pass();
 }
 

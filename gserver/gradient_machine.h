@@ -24,6 +24,8 @@ struct MachineOptions {
   PredictionSink predictions;
   // Sparse products, forward and backward, go to cuSPARSE wherever it can take them.
   bool prefersSparseLibrary = false;
+  // Recurrent layers begin each batch in the state in which the last one left them.
+  bool carriesStates = false;
 };
 
 // Trains and tests a network on one device. A batch is only enqueued by the call that runs it;

@@ -40,6 +40,7 @@ std::vector<math::Wave> Training::record(Layout& layout, const ResultRing& resul
 }
 
 void Training::consume(const BatchResults& results) {
+  network_.inspect(results);
   const double cost = network_.cost(results);
   if (!std::isfinite(cost)) {
     throw math::Error(
@@ -58,6 +59,7 @@ std::vector<math::Wave> Testing::record(Layout& layout, const ResultRing& result
 }
 
 void Testing::consume(const BatchResults& results) {
+  network_.inspect(results);
   const double cost = network_.cost(results);
   if (!std::isfinite(cost)) {
     throw math::Error(
