@@ -1,0 +1,130 @@
+#include "gserver/inspector.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gserver/parameters/stored_array.h"
+#include "proto/ModelConfig.pb.h"
+
+namespace gserver {
+namespace {
+
+Spread measure(const StoredArray& array) {
+  constexpr int64_t kPieceValues = 1 << 18;
+  Spread spread;
+  std::vector<float> piece;
+  for (int64_t first = 0; first < array.size(); first += kPieceValues) {
+    piece.resize(std::min(kPieceValues, array.size() - first));
+    array.read(first, piece);
+    spread.add(piece);
+  }
+  return spread;
+}
+
+}  // namespace
+
+void Spread::add(std::span<const float> numbers) {
+  count += static_cast<double>(numbers.size());
+  for (const float number : numbers) {
+    sum += number;
+    sumOfMagnitudes += std::abs(number);
+    sumOfSquares += double{number} * number;
+    least = std::min(least, number);
+    most = std::max(most, number);
+    greatestMagnitude = std::max(greatestMagnitude, std::abs(number));
+  }
+}
+
+double Spread::deviation() const {
+  return count > 0 ? std::sqrt(std::max(0.0, sumOfSquares / count - mean() * mean())) : 0;
+}
+
+Inspector::Inspector(const InspectionOptions& options, const paddle::ModelConfig& model,
+                     Network& network, const ParameterSet& parameters, math::Device& device)
+    : network_(network), device_(device), gradientPeriod_(options.gradientPeriod), model_(model) {
+  Schema& schema = network.schema();
+  for (int index = 0; index < model.layers_size(); ++index) {
+    const Signal* output = network.outputOf(model.layers(index).name());
+    if (output == nullptr || output->kind != Signal::Kind::kDense) continue;
+    const auto clip = static_cast<float>(model.layers(index).error_clipping_threshold());
+    const auto watch = [&] {
+      return WatchedLayer{output, schema.addResult(output->rows.extent, output->width), clip};
+    };
+    if (options.layerOutputs) outputs_.emplace(index, watch());
+    if (options.errorClipping && clip > 0 && output->needsGradient) errors_.emplace(index, watch());
+  }
+  if (gradientPeriod_ == 0) return;
+  for (const TrainedParameter& trained : parameters.trained()) {
+    const View& whole = trained.parameter->gradient;
+    parameters_.push_back(
+        {&trained, whole ? schema.addSteadyExtent(whole.rows) : Extent::kNone, nullptr});
+  }
+}
+
+void Inspector::plan(BatchPlan& plan) {
+  ++plannedBatches_;
+  for (const auto& [trained, rowsDue, copy] : parameters_) {
+    if (rowsDue == Extent::kNone) continue;
+    const bool isDue = plannedBatches_ % gradientPeriod_ == 0;
+    plan.setCount(rowsDue, isDue ? trained->parameter->gradient.rows : 0);
+  }
+}
+
+void Inspector::recordBackwardAndUpdate(Step& step, Optimizer& optimizer) {
+  for (const auto& [index, layer] : outputs_) step.keep(layer.result, step.value(*layer.output));
+  network_.backward(step, [&](const Signal& output) {
+    for (const auto& [index, layer] : errors_) {
+      if (layer.output == &output) step.keep(layer.result, step.gradient(output));
+    }
+  });
+  optimizer.record(step, [&](const Parameter& parameter, const TouchedRows& touched) {
+    recordGradient(step, parameter, touched);
+  });
+}
+
+void Inspector::recordGradient(Step& step, const Parameter& parameter, const TouchedRows& touched) {
+  const auto watched = std::ranges::find(
+      parameters_, &parameter, [](const WatchedParameter& w) { return w.trained->parameter; });
+  if (watched == parameters_.end()) return;
+  const bool isWhole = watched->rowsDue != Extent::kNone;
+  const View shape = isWhole ? step.shape(watched->rowsDue, parameter.columns) : touched.rowIds;
+  watched->gradient = math::Matrix::create(device_, shape.rows, parameter.columns);
+  View copy = watched->gradient->view();
+  if (!isWhole) step.map(kernels::fill, assign(copy), 0);
+  copy.live = shape.live;
+  if (touched.sums.starts) {
+    step.multiply(assign(copy), touched.sums, touched.source);
+  } else {
+    step.copy(assign(copy), isWhole ? parameter.gradient : touched.source);
+  }
+}
+
+void Inspector::consume(const BatchResults& results) {
+  for (auto* layers : {&outputs_, &errors_}) {
+    for (auto& [index, layer] : *layers) {
+      layer.latest = {};
+      layer.latest.add(results.values(layer.result));
+    }
+  }
+}
+
+Inspection Inspector::report(bool withValues) const {
+  Inspection found;
+  for (const auto& [index, layer] : outputs_) {
+    found.outputs.push_back({model_.layers(index).name(), layer.latest});
+  }
+  for (const auto& [index, layer] : errors_) {
+    found.errors.push_back({model_.layers(index).name(), layer.latest, layer.clip});
+  }
+  for (const auto& [trained, rowsDue, copy] : parameters_) {
+    if (!withValues && gradientPeriod_ > 1) break;  // the copies are another batch's
+    const StoredArray values(device_, trained->parameter->value);
+    Spread gradient = measure({device_, copy->view()});
+    gradient.count = static_cast<double>(values.size());  // untouched rows have zeros
+    found.gradients.push_back({trained->parameter->name, gradient, trained->rule.clip});
+    if (withValues) found.values.push_back(measure(values));
+  }
+  return found;
+}
+
+}  // namespace gserver
