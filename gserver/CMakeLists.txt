@@ -3,6 +3,7 @@ add_subdirectory(data)
 add_library(paddle_gserver STATIC
   evaluation.cpp
   gradient_machine.cpp
+  inspector.cpp
   layer_setup.cpp
   metrics.cpp
   model_ends.cpp

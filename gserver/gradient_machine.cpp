@@ -70,6 +70,7 @@ struct GradientMachine::Parts {
 
   std::optional<Network> trainNetwork;
   std::optional<Optimizer> optimizer;
+  std::unique_ptr<Inspector> inspector;
   std::optional<Training> training;
   std::optional<BatchRunner> trainRunner;
   int64_t samplesEnqueued = 0;
@@ -95,7 +96,11 @@ GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Devi
   if (trainData != nullptr) {
     p.optimizer.emplace(p.config.opt_config(), device, p.trainNetwork->schema(), p.parameters,
                         p.trainNetwork->rowGradients(), p.seed);
-    p.training.emplace(*p.trainNetwork, *p.optimizer);
+    if (options.inspection.asksForAny()) {
+      p.inspector = std::make_unique<Inspector>(options.inspection, *p.trainedModel,
+                                                *p.trainNetwork, p.parameters, device);
+    }
+    p.training.emplace(*p.trainNetwork, *p.optimizer, p.inspector.get());
     p.trainRunner.emplace(device, pool, *trainData, *p.training);
   }
 }
@@ -173,6 +178,11 @@ Summary GradientMachine::finishTrainPass() {
 std::pair<Summary, Summary> GradientMachine::trainProgress() {
   parts_->trainRunner->drain();
   return {parts_->training->pass(), parts_->training->takePeriod()};
+}
+
+Inspection GradientMachine::inspect(bool withValues) {
+  parts_->trainRunner->drain();
+  return parts_->inspector->report(withValues);
 }
 
 int64_t GradientMachine::samplesEnqueued() const { return parts_->samplesEnqueued; }

@@ -8,6 +8,7 @@
 
 #include "gserver/data/data_provider.h"
 #include "gserver/evaluation.h"
+#include "gserver/inspection.h"
 #include "gserver/metrics.h"
 #include "gserver/parameters/sparse_pattern.h"
 #include "gserver/parameters/stored_array.h"
@@ -26,6 +27,7 @@ struct MachineOptions {
   bool prefersSparseLibrary = false;
   // Recurrent layers begin each batch in the state in which the last one left them.
   bool carriesStates = false;
+  InspectionOptions inspection = {};
 };
 
 // Trains and tests a network on one device. A batch is only enqueued by the call that runs it;
@@ -66,6 +68,8 @@ class GradientMachine {
   // The pass so far, and the batches since the last call of this function in the pass.
   // If a cost was not finite, these and `settle` throw an Error that names the pass and batch.
   std::pair<Summary, Summary> trainProgress();
+  // What the options asked to see of the latest batch. `withValues` needs its gradients to be due.
+  Inspection inspect(bool withValues);
   // The samples of this pass that have been enqueued. It never waits.
   int64_t samplesEnqueued() const;
 

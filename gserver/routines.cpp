@@ -27,6 +27,7 @@ Summary Tally::summary() {
 
 void Training::startPass(int passId) {
   passId_ = passId;
+  if (inspector_ != nullptr) inspector_->startPass();
   pass_ = Tally(network_);
   period_ = Tally(network_);
 }
@@ -34,8 +35,12 @@ void Training::startPass(int passId) {
 std::vector<math::Wave> Training::record(Layout& layout, const ResultRing& results) {
   Step step(layout, results, /*isTraining=*/true);
   network_.forward(step);
-  network_.backward(step);
-  optimizer_.record(step);
+  if (inspector_ != nullptr) {
+    inspector_->recordBackwardAndUpdate(step, optimizer_);
+  } else {
+    network_.backward(step);
+    optimizer_.record(step);
+  }
   return step.finish();
 }
 
@@ -48,6 +53,7 @@ void Training::consume(const BatchResults& results) {
         "gradient_clipping_threshold, and check the scale of the inputs",
         passId_, pass_.batches() + 1, cost);
   }
+  if (inspector_ != nullptr) inspector_->consume(results);
   pass_.add(results, cost);
   period_.add(results, cost);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gserver/engine/batch_runner.h"
+#include "gserver/inspector.h"
 #include "gserver/metrics.h"
 #include "gserver/network.h"
 #include "gserver/parameters/optimizer.h"
@@ -28,8 +29,13 @@ class Tally {
 
 class Training final : public Routine {
  public:
-  Training(Network& network, Optimizer& optimizer)
-      : network_(network), optimizer_(optimizer), pass_(network), period_(network) {}
+  // `inspector` may be null.
+  Training(Network& network, Optimizer& optimizer, Inspector* inspector)
+      : network_(network),
+        optimizer_(optimizer),
+        inspector_(inspector),
+        pass_(network),
+        period_(network) {}
 
   void startPass(int passId);
   Summary pass() { return pass_.summary(); }
@@ -39,6 +45,7 @@ class Training final : public Routine {
   void plan(BatchPlan& plan) const override { network_.plan(plan); }
   std::vector<math::Wave> record(Layout& layout, const ResultRing& results) override;
   Clock clock(BatchPlan& plan, int64_t batchesBefore, int64_t weightBefore) const override {
+    if (inspector_ != nullptr) inspector_->plan(plan);
     return optimizer_.clock(plan, batchesBefore, weightBefore);
   }
   void consume(const BatchResults& results) override;
@@ -46,6 +53,7 @@ class Training final : public Routine {
  private:
   Network& network_;
   Optimizer& optimizer_;
+  Inspector* inspector_;
   int passId_ = 0;
   Tally pass_;
   Tally period_;
