@@ -9,12 +9,13 @@ from paddle.recipes import PairJob
 from paddle.trainer_config_helpers import *
 
 job = PairJob()
+method = RowwiseAdaGradOptimizer(epsilon=0.01)
 if job.has_ratings:
-    job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.05, l2=20)
+    job.optimize(method, learning_rate=0.05, l2=17)
 else:
-    job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.1, l2=10, least_batch=512)
+    job.optimize(method, learning_rate=0.25, l2=7, least_batch=128)
 
-width = job.width(64)
+width = job.width(64 if job.has_ratings else 128)
 user = embedding_layer(job.user, width, param_attr=job.table())
 item = embedding_layer(job.item, width, param_attr=job.table())
 job.finish(user, item)

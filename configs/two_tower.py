@@ -11,27 +11,24 @@ from paddle.recipes import PairJob
 from paddle.trainer_config_helpers import *
 
 job = PairJob()
+method = RowwiseAdaGradOptimizer(epsilon=0.01)
 if job.has_ratings:
-    job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.05, l2=20)
+    job.optimize(method, learning_rate=0.05, l2=17)
 else:
-    job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.1, l2=10, least_batch=512)
+    job.optimize(method, learning_rate=0.25, l2=7, least_batch=128)
 
-width = job.width(64)
+width = job.width(64 if job.has_ratings else 128)
+items = job.table(name="items")
+item = embedding_layer(job.item, width, param_attr=items)
+history = history_feature(job.item, 30, form="sqrt")
+taste = fc_layer(history, width, LinearActivation(), param_attr=items, bias_attr=False)
+user = embedding_layer(job.user, width, param_attr=job.table()) + 0.4 * taste
 
 
-def tower(*features: LayerOutput) -> LayerOutput:
-    """The sum of the features' vectors, plus whatever hidden layers make of it."""
-    vector = mixed_layer(
-        width,
-        [
-            (table_projection if feature.is_ids else full_matrix_projection)(
-                feature, param_attr=job.table()
-            )
-            for feature in features
-        ],
-    )
+def tower(vector: LayerOutput) -> LayerOutput:
+    """The vector, plus whatever hidden layers make of it. By default there are none."""
     hidden = job.hidden_layers(vector, [])
     return vector if hidden is vector else vector + job.linear(hidden, width)
 
 
-job.finish(tower(job.user, history_feature(job.item, 30, form="sqrt")), tower(job.item))
+job.finish(tower(user), tower(item))

@@ -54,4 +54,4 @@ class ClickJob(Job):
         for evaluator in (exact_auc_evaluator, log_loss_evaluator, calibration_evaluator):
             evaluator(probability, self.label, weight=self.weight)
         serve(probability)
-        self._finish(logistic_cost(logit, self.label, self.weight), "logloss")
+        self._finish(logistic_cost(logit, self.label, self.weight), "logloss", held_out=0.1)

@@ -64,12 +64,15 @@ class Job:
     def width(self, default: int) -> int:
         return arguments.size("width", default)
 
-    def table(self, std: float = 0.01, rate: float = 1.0, l2: float = 1.0) -> ParamAttr:
+    def table(
+        self, std: float = 0.01, rate: float = 1.0, l2: float = 1.0, name: str | None = None
+    ) -> ParamAttr:
         """For a table that is updated by rows. `rate` and `l2` multiply the job's.
 
         L2 is paid in every batch, so it is shared out: a pass pays it once, whatever its length.
         """
         return ParamAttr(
+            name,
             initial_std=std,
             learning_rate=rate,
             l2_rate=l2 * self.l2 * self._share_of_pass,
@@ -88,6 +91,6 @@ class Job:
             input = fc_layer(input, size, ReluActivation(), param_attr=self.dense())
         return input
 
-    def _finish(self, cost: LayerOutput, metric: str) -> None:
+    def _finish(self, cost: LayerOutput, metric: str, held_out: float) -> None:
         outputs(cost)
-        keep_best(metric)
+        keep_best(metric, validation_fraction=held_out)

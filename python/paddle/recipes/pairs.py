@@ -25,6 +25,7 @@ from . import arguments
 from .job import Job
 
 _DEPTH = 20
+_HELD_OUT = 0.05  # every row is precious to a user who has few
 
 
 class PairJob(Job):
@@ -41,18 +42,17 @@ class PairJob(Job):
         self.item = category_feature(item, unknown_rate=None if self.has_ratings else 0.0)
 
     def finish(self, user_vector: LayerOutput, item_vector: LayerOutput) -> None:
-        """Adds biases, and trains, judges and serves the dot product."""
-        item_bias = embedding_layer(self.item, 1, "item_bias", self.table(std=0.0, l2=0.2))
-        one = slope_intercept_layer(dot_prod_layer(user_vector, user_vector), slope=0, intercept=1)
-        users = concat_layer([user_vector, one], name="user_vector")
-        items = concat_layer([item_vector, item_bias], name="item_vector")
+        """Trains, judges and serves the dot product. A rating also gets a bias from each side."""
         if self.label is None:
-            serve(dot_prod_layer(users, items, name="score"), users, items, _DEPTH)
+            score = dot_prod_layer(user_vector, item_vector, name="score")
+            serve(score, user_vector, item_vector, _DEPTH)
             share = item_log_share_feature()
-            cost = in_batch_softmax_cost(users, items, self.item, share, self.weight)
-            return self._finish(cost, f"ndcg@{_DEPTH}")
+            cost = in_batch_softmax_cost(user_vector, item_vector, self.item, share, self.weight)
+            return self._finish(cost, f"ndcg@{_DEPTH}", _HELD_OUT)
 
-        user_bias = embedding_layer(self.user, 1, "user_bias", self.table(std=0.0, l2=0.2))
+        bias = self.table(std=0.0, l2=0.2)
+        user_bias = embedding_layer(self.user, 1, "user_bias", bias)
+        item_bias = embedding_layer(self.item, 1, "item_bias", bias)
         terms = [dot_prod_layer(user_vector, item_vector), user_bias, item_bias]
         score = addto_layer(terms, bias_attr=ParamAttr(initial_std=0.0, learning_rate=0.2))
         # The network works in standard deviations, so that one setting suits any scale of ratings.
@@ -60,6 +60,7 @@ class PairJob(Job):
         rating = slope_intercept_layer(score, "prediction", spread, self.label.mean)
         for evaluator in (rmse_evaluator, mae_evaluator):
             evaluator(rating, self.label, weight=self.weight)
-        serve(rating, users, items)
+        one = slope_intercept_layer(user_bias, slope=0.0, intercept=1.0)
+        serve(rating, concat_layer([user_vector, one]), concat_layer([item_vector, item_bias]))
         cost = square_error_cost(rating, self.label, self.weight, coeff=spread**-2)
-        self._finish(cost, "rmse")
+        self._finish(cost, "rmse", _HELD_OUT)
