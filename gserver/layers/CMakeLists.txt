@@ -1,4 +1,5 @@
 target_sources(paddle_gserver PRIVATE
+  alarm.cpp
   concat.cpp
   context_window.cpp
   costs.cpp
@@ -10,6 +11,7 @@ target_sources(paddle_gserver PRIVATE
   projections.cpp
   recipes.cpp
   row_arithmetic.cpp
+  sparse_matrix.cpp
   sum_of_terms.cpp
   term_types.cpp)
 foreach(family core image recommender recurrent sequence)

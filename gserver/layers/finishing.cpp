@@ -76,6 +76,24 @@ class ErrorClipping final : public Layer {
   float limit_;
 };
 
+class InTurn final : public Layer {
+ public:
+  explicit InTurn(Stages stages) : stages_(std::move(stages)) {}
+
+  void plan(BatchPlan& plan) const override {
+    for (const auto& stage : stages_) stage->plan(plan);
+  }
+  void forward(Step& step) override {
+    for (const auto& stage : stages_) stage->forward(step);
+  }
+  void backward(Step& step) override {
+    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) (*stage)->backward(step);
+  }
+
+ private:
+  Stages stages_;
+};
+
 const Parameter* declareBias(LayerSetup& setup, const LayerType& type, int64_t width) {
   const paddle::LayerConfig& config = setup.config();
   if (config.bias_parameter_name().empty() || setup.biasIsTaken()) return nullptr;
@@ -98,7 +116,7 @@ void checkFinishing(const paddle::LayerConfig& config, const LayerType& type, co
   if (!(config.error_clipping_threshold() >= 0)) {
     throw math::Error("error_clipping_threshold must be 0 or more");
   }
-  if (config.drop_rate() > 0 && config.active_type() == "softmax") {
+  if (config.drop_rate() > 0 && config.active_type().ends_with("softmax")) {
     throw math::Error("dropout cannot follow a softmax");
   }
   const bool asksForAny =
@@ -141,6 +159,8 @@ bool isLinear(const paddle::LayerConfig& config) {
 
 [[gnu::weak]] std::vector<SpanActivation> sequenceActivations() { return {}; }
 
+std::unique_ptr<Layer> inTurn(Stages stages) { return std::make_unique<InTurn>(std::move(stages)); }
+
 Stages activationStages(LayerSetup& setup, const Signal& y, const Parameter* bias,
                         std::string_view activation) {
   static const std::vector<SpanActivation> kAll = [] {
@@ -165,6 +185,8 @@ Stages finishingStages(LayerSetup& setup, const LayerType& type) {
   Signal& z = *setup.declaredOutput();
   const bool activates = !isLinear(config) && !setup.activationIsTaken();
   const Parameter* bias = declareBias(setup, type, z.width);
+  // Sparse rows that a layer computes are generated, and nothing is trained through them.
+  if (z.kind == Signal::Kind::kSparse && z.slot < 0 && !activates) return {};
   checkFinishing(config, type, z, activates);
   z.needsGradient = setup.anythingNeedsGradient() && z.kind == Signal::Kind::kDense &&
                     type.trait != LayerType::kCost;

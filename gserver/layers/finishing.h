@@ -35,6 +35,9 @@ bool isLinear(const paddle::LayerConfig& config);
 
 using Stages = std::vector<std::unique_ptr<Layer>>;
 
+// The stages as one.
+std::unique_ptr<Layer> inTurn(Stages stages);
+
 // The stages that add a bias, which may be null, to y and activate it. A bias with fewer values
 // than y has columns gives each to a block of them.
 Stages activationStages(LayerSetup& setup, const Signal& y, const Parameter* bias,

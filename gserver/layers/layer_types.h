@@ -40,6 +40,8 @@ std::unique_ptr<Layer> makeSequenceEnd(LayerSetup& setup);
 std::unique_ptr<Layer> makeSquareError(LayerSetup& setup);
 std::unique_ptr<Layer> makeCrossEntropy(LayerSetup& setup);
 std::unique_ptr<Layer> makeBinaryCrossEntropy(LayerSetup& setup);
+std::unique_ptr<Layer> makeSoftBinaryCrossEntropy(LayerSetup& setup);
+std::unique_ptr<Layer> makeSelfNormCrossEntropy(LayerSetup& setup);
 std::unique_ptr<Layer> makeSumCost(LayerSetup& setup);
 
 }  // namespace gserver

@@ -1,5 +1,7 @@
 #include "gserver/layers/projections.h"
 
+#include "math/kernels/core/kernels.h"
+
 namespace gserver {
 namespace {
 
@@ -56,6 +58,27 @@ class TableRows final : public Projection {
   RowUse* use_;
 };
 
+// y = W[id] for ids that a layer computes. The host cannot group those, so all of W gets a
+// gradient.
+class ComputedLookUp final : public Projection {
+ public:
+  ComputedLookUp(const Signal& ids, const Parameter& table) : ids_(ids), table_(table) {}
+
+  void forward(Step& step, const Target& y) override {
+    step.map(kernels::gatherRows, y, step.value(table_), step.ids(ids_), {});
+  }
+
+  void backward(Step& step, const View& dy) override {
+    if (!table_.isTrained) return;
+    step.map(kernels::addRowsById, update(table_.gradient), dy, step.ids(ids_), dy.liveCount(),
+             static_cast<int>(dy.rows));
+  }
+
+ private:
+  const Signal& ids_;
+  const Parameter& table_;
+};
+
 // y = ranges of x's columns, side by side
 class ColumnRanges final : public Projection {
  public:
@@ -97,6 +120,11 @@ std::unique_ptr<Projection> oneRange(const Signal& x, int64_t first, int64_t wid
 
 }  // namespace
 
+std::string weightName(LayerSetup& setup, int input) {
+  const std::string& given = setup.config().inputs(input).input_parameter_name();
+  return given.empty() ? fmt::format("_{}.w{}", setup.config().name(), input) : given;
+}
+
 std::unique_ptr<Projection> makeMatrix(LayerSetup& setup, int input, int64_t width) {
   Projections terms;
   appendMatrixTerms(setup, {input}, width, terms);
@@ -110,7 +138,8 @@ std::unique_ptr<Projection> makeTransposedMatrix(LayerSetup& setup, int input, i
 
 std::unique_ptr<Projection> makeLookUp(LayerSetup& setup, int input, int64_t width) {
   const Signal& ids = setup.ids(input, setup.input(input).width, /*allowsNone=*/true);
-  return std::make_unique<TableRows>(setup, input, ids, width);
+  if (ids.entries.ids != Table::kNone) return std::make_unique<TableRows>(setup, input, ids, width);
+  return std::make_unique<ComputedLookUp>(ids, setup.weight(input, ids.width, width));
 }
 
 std::unique_ptr<Projection> makeIdentity(LayerSetup& setup, int input, int64_t width) {
@@ -151,7 +180,9 @@ void appendMatrixTerms(LayerSetup& setup, const std::vector<int>& inputs, int64_
   std::vector<Parameter*> weights;
   for (const int input : inputs) {
     const Signal& x = setup.values(input);
-    if (x.kind == Signal::Kind::kSparse) {
+    if (setup.network().parameters.configOf(weightName(setup, input)).is_sparse()) {
+      terms.push_back(makeSparseMatrix(setup, input, width));
+    } else if (x.kind == Signal::Kind::kSparse) {
       terms.push_back(std::make_unique<TableRows>(setup, input, x, width));
     } else if (Parameter& weight = setup.weight(input, x.width, width); LayerSetup::isMovable(x)) {
       movable.push_back(&x);

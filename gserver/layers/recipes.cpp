@@ -4,6 +4,18 @@
 
 namespace gserver {
 
+void transpose(Step& step, const Target& y, const View& x) {
+  step.map(kernels::transposeRows, y, x, x.liveCount(), static_cast<int>(x.rows));
+}
+
+void sumRepeats(Step& step, const Target& y, const View& x) {
+  constexpr int kLeastForLanes = 16;
+  const auto count = static_cast<int>(y.view.columns);
+  const auto repeats = static_cast<int>(x.columns / count);
+  if (repeats < kLeastForLanes) return step.map(kernels::sumRepeats, y, x, repeats);
+  step.launch(kernels::dotBlocks, x.columnRange(0, repeats), y, {}, x, count, repeats);
+}
+
 View widened(Step& step, const View& row, int64_t width) {
   if (row.columns == width) return row;
   const View wide = scratchRow(step, width);
@@ -15,7 +27,7 @@ void sumBlocksOverRows(Step& step, const Target& total, const View& x) {
   if (total.view.columns == x.columns) return step.sumRows(total, x);
   const View sums = scratchRow(step, x.columns);
   step.sumRows(assign(sums), x);
-  step.map(kernels::sumRepeats, total, sums, static_cast<int>(x.columns / total.view.columns));
+  sumRepeats(step, total, sums);
 }
 
 void sumProductsOverRows(Step& step, const Target& total, const View& a, const View& b,

@@ -1,6 +1,8 @@
 // Layers without parameters that work on each row alone.
 #include "gserver/layer_setup.h"
 #include "gserver/layers/layer_types.h"
+#include "gserver/layers/recipes.h"
+#include "math/kernels/core/kernels.h"
 
 namespace gserver {
 namespace {
@@ -102,21 +104,23 @@ class Cosine final : public Layer {
   View terms_;
 };
 
-// y = the column of the largest x, the first on a tie.
+// y = the columns of the beam_size largest x, best first. Earlier columns win ties.
 class MaxId final : public Layer {
  public:
   explicit MaxId(LayerSetup& setup)
       : x_(setup.values(0)), y_(setup.output(x_.width, x_.rows, Signal::Kind::kIds)) {
-    if (setup.config().beam_size() > 1) {
-      throw math::Error("a beam_size above 1 is not available in this release");
-    }
+    const int64_t count = std::max<int64_t>(1, setup.config().beam_size());
+    setup.declaredOutput()->idsPerRow = std::min(count, x_.width);
     constexpr int64_t kWidest = 1 << 24;
     if (x_.width > kWidest) throw math::Error("its input may be {} wide at most", kWidest);
   }
 
   void forward(Step& step) override {
     const View x = step.value(x_);
-    step.launch(kernels::argMax, x, assign(step.ids(y_)), x);
+    const View live = liveColumnCount(step, x_);
+    const Target y = assign(step.ids(y_));
+    if (y_.idsPerRow == 1 && !live) return step.launch(kernels::argMax, x, y, x);
+    step.launch(kernels::bestColumns, x, y, x, live, static_cast<int>(y_.idsPerRow));
   }
 
  private:

@@ -137,13 +137,17 @@ std::unique_ptr<Projection> makeOperator(LayerSetup& setup, paddle::OperatorConf
 
 }  // namespace
 
+std::unique_ptr<Layer> makeSumOfTerms(const Signal& y, Projections terms) {
+  return std::make_unique<SumOfTerms>(y, std::move(terms));
+}
+
 std::unique_ptr<Layer> makeFullyConnected(LayerSetup& setup) {
   const Signal& y = setup.output(setup.statedSize());
   std::vector<int> inputs(setup.inputCount());
   std::iota(inputs.begin(), inputs.end(), 0);
   Projections terms;
   appendMatrixTerms(setup, inputs, y.width, terms);
-  return std::make_unique<SumOfTerms>(y, std::move(terms));
+  return makeSumOfTerms(y, std::move(terms));
 }
 
 std::unique_ptr<Layer> makeMixed(LayerSetup& setup) {
@@ -165,14 +169,14 @@ std::unique_ptr<Layer> makeMixed(LayerSetup& setup) {
   for (paddle::OperatorConfig& term : *setup.config().mutable_operator_confs()) {
     terms.push_back(makeOperator(setup, term, y.width));
   }
-  return std::make_unique<SumOfTerms>(y, std::move(terms));
+  return makeSumOfTerms(y, std::move(terms));
 }
 
 std::unique_ptr<Layer> makeAddTo(LayerSetup& setup) {
   const Signal& y = setup.output(setup.values(0).width);
   Projections terms;
   for (int i = 0; i < setup.inputCount(); ++i) terms.push_back(makeIdentity(setup, i, y.width));
-  return std::make_unique<SumOfTerms>(y, std::move(terms));
+  return makeSumOfTerms(y, std::move(terms));
 }
 
 std::unique_ptr<Layer> makeConcatOfProjections(LayerSetup& setup) {

@@ -27,9 +27,6 @@ std::vector<Type> joined(std::vector<Type> first, const std::vector<Type>& secon
 
 }  // namespace
 
-[[gnu::weak]] std::vector<ProjectionType> imageProjectionTypes() { return {}; }
-[[gnu::weak]] std::vector<OperatorType> imageOperatorTypes() { return {}; }
-
 std::span<const ProjectionType> projectionTypes() {
   static const auto kTypes = joined<ProjectionType>(
       {
