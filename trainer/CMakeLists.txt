@@ -29,6 +29,7 @@ add_library(paddle_jobs STATIC
   selection.cpp
   session.cpp
   starting_point.cpp
+  statistics.cpp
   stored_source.cpp
   test_job.cpp
   time_job.cpp

@@ -27,12 +27,7 @@ constexpr const char* kCluster =
 std::span<const LegacyFlag> legacyFlags() {
   static const std::vector<LegacyFlag> flags = {
       {"diy_beam_search_prob_so", ""s, "rescoring beam search with a library"},
-      {"log_clipping", false, "logging of clipping"},
-      {"log_error_clipping", false, "logging of clipping"},
       {"predict_file", ""s, "output from validation layers (but see --predict_output_dir)"},
-      {"prev_batch_state", false, "carrying recurrent state between batches"},
-      {"show_layer_stat", false, "logging of layer statistics"},
-      {"show_parameter_stats_period", 0, "logging of parameter statistics"},
       {"distribute_test", false, kCluster},
       {"loadsave_parameters_in_pserver", false, kCluster},
       {"local", true, kCluster},

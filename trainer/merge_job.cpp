@@ -40,7 +40,9 @@ void runMergeJob(const Options& options) {
   listParameters(*config.proto.mutable_model_config(), model, options);
 
   const Path file = options.modelFile;
-  if (is_directory(file)) throw math::Error("--model_file={} is a folder", file.string());
+  if (exists(file) && !is_regular_file(file)) {
+    throw math::Error("--model_file={} exists, and is not a plain file", file.string());
+  }
   makeWritableFolder(absolute(file).parent_path(), "--model_file");
   writeMergedModel(file, withoutPaths(config.proto), config.arguments, model, options.load);
   LOG(INFO) << "Merged " << model.path().string() << " into " << file.string();

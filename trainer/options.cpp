@@ -45,12 +45,18 @@ DEFINE_int32(average_test_period, 0, "Batches between tests of the average on tr
 DEFINE_int32(log_period, 100, "Batches between progress lines");
 DEFINE_int32(dot_period, 1, "Batches between dots; 0 for neither dots nor a progress bar");
 
+DEFINE_int32(show_parameter_stats_period, 0, "Batches between statistics of values and gradients");
+DEFINE_bool(show_layer_stat, false, "Log statistics of each layer's output in each training batch");
+DEFINE_bool(log_clipping, false, "Log each gradient of a parameter that is clipped");
+DEFINE_bool(log_error_clipping, false, "Log each gradient of a layer that is clipped");
+
 DEFINE_int32(test_pass, -1, "The first saved pass to test");
 DEFINE_int32(test_wait, 0, "If not 0, wait for each pass to be saved");
 DEFINE_string(model_list, "", "A file that names one model folder a line");
 DEFINE_string(predict_output_dir, "", "Where to write the output layers' values");
 DEFINE_string(feat_file, "", "A file to append the output layers' values to, as float32");
 DEFINE_int32(beam_size, 1, "How many ids a maxid layer gives for each row");
+DEFINE_bool(prev_batch_state, false, "Recurrent layers go on from the previous batch's state");
 DEFINE_int32(trainer_id, 0, "If not 0, nothing is saved; it numbers the prediction file");
 
 DEFINE_double(checkgrad_eps, 1e-5, "The relative change in the cost that checkgrad aims at");
@@ -174,6 +180,12 @@ void readLoopFlags(Options& options) {
   }
 }
 
+StatisticsOptions statisticsOptions() {
+  const int period = within("show_parameter_stats_period", FLAGS_show_parameter_stats_period, 0);
+  return {FLAGS_trainer_id == 0 ? period : 0, FLAGS_show_layer_stat, FLAGS_log_clipping,
+          FLAGS_log_error_clipping};
+}
+
 void refuseUnless(bool areUsed, const char* command, std::initializer_list<const char*> flags) {
   for (const char* flag : flags) {
     if (!areUsed && differsFromDefault(flag)) throw math::Error("--{} needs {}", flag, command);
@@ -246,11 +258,13 @@ Options parseOptions(int argc, char** argv) {
   options.configArgs = FLAGS_config_args;
   options.trainerId = within("trainer_id", FLAGS_trainer_id, 0);
   options.beamSize = within("beam_size", FLAGS_beam_size, 1);
+  options.prevBatchState = FLAGS_prev_batch_state;
   options.flagArgs = fmt::format(
       "trainer_id={},local=1,with_cost={:d},parallel_nn={:d},use_mkldnn={:d},cudnn_version=0",
       options.trainerId, FLAGS_with_cost, FLAGS_parallel_nn, FLAGS_use_mkldnn);
   readModelFlags(options);
   readLoopFlags(options);
+  options.statistics = statisticsOptions();
   readTestFlags(options);
   readToolFlags(options);
   options.seed = seedOrClock();
@@ -259,6 +273,7 @@ Options parseOptions(int argc, char** argv) {
       {"saving_period_by_batches", std::to_string(options.savingPeriodByBatches)},
       {"seed", std::to_string(static_cast<int64_t>(options.seed))},
       {"test_period", std::to_string(options.testPeriod)}};
+  if (options.prevBatchState) options.recordedArguments["prev_batch_state"] = "true";
   if (options.validationPeriod) {
     options.recordedArguments["validation_period"] = std::to_string(*options.validationPeriod);
   }

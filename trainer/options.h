@@ -34,6 +34,13 @@ struct DeviceOptions {
   int threads = 1;                      // on the CPU
 };
 
+struct StatisticsOptions {
+  int parameterPeriod = 0;
+  bool layers = false;
+  bool clipping = false;
+  bool errorClipping = false;
+};
+
 // The command line, checked. A period of 0 means never.
 struct Options {
   Job job = Job::kTrain;
@@ -43,6 +50,7 @@ struct Options {
   uint64_t seed = 1;
   int trainerId = 0;
   int beamSize = 1;
+  bool prevBatchState = false;
 
   std::string config;
   std::string configArgs;
@@ -64,6 +72,7 @@ struct Options {
   bool savingWasAskedFor = false;  // by --saving_period or --save_only_one
   std::optional<int> validationPeriod;
   int averageTestPeriod = 0;
+  StatisticsOptions statistics;
 
   double checkgradEps = 0;
   bool feedData = false;

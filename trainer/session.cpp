@@ -102,6 +102,7 @@ gserver::MachineOptions Session::machineOptions() const {
   gserver::MachineOptions options;
   options.seed = options_.seed;
   options.prefersSparseLibrary = options_.useCusparse;
+  options.carriesStates = options_.prevBatchState;
   return options;
 }
 

@@ -39,23 +39,21 @@ class TimingDevice::DivisibleProgram final : public math::Program {
     if (!owner_.runsInPieces_) return whole_->run(staging, first, count);
     Stopwatch overall;
     if (parts_.empty()) divide();
-    owner_.pieces_.resize(parts_.size());
     for (int number = first; number < first + count; ++number) {
       owner_.waitUntilIdle();
       Stopwatch watch;
-      for (size_t i = 0; i < parts_.size(); ++i) {
-        parts_[i].program->run(staging, number, 1);
+      for (const auto& [piece, program] : parts_) {
+        program->run(staging, number, 1);
         owner_.waitUntilIdle();
-        owner_.pieces_[i].milliseconds += watch.lap();
+        owner_.pieces_[piece].milliseconds += watch.lap();
       }
     }
-    for (size_t i = 0; i < parts_.size(); ++i) owner_.pieces_[i].origin = parts_[i].origin;
     owner_.busyMilliseconds_ += overall.lap();
   }
 
  private:
   struct Part {
-    std::string origin;
+    size_t piece;
     std::unique_ptr<math::Program> program;
   };
 
@@ -70,7 +68,8 @@ class TimingDevice::DivisibleProgram final : public math::Program {
       const auto end = std::find_if(
           first, origins.end(), [&](const auto& entry) { return entry.second != first->second; });
       const auto part = partOf(waves_, first->first, std::prev(end)->first);
-      parts_.push_back({first->second, owner_.device_.compile(part, feed_)});
+      parts_.push_back({owner_.pieces_.size(), owner_.device_.compile(part, feed_)});
+      owner_.pieces_.push_back({first->second});
       first = end;
     }
   }
@@ -84,7 +83,7 @@ class TimingDevice::DivisibleProgram final : public math::Program {
 
 void TimingDevice::runInPieces() {
   runsInPieces_ = true;
-  pieces_.clear();
+  for (Piece& piece : pieces_) piece.milliseconds = 0;
   busyMilliseconds_ = 0;
 }
 

@@ -36,7 +36,7 @@ class TimingDevice final : public math::Device {
 
   // Forgets the times so far.
   void runInPieces();
-  // In the order of recording.
+  // In the order in which they first ran.
   const std::vector<Piece>& pieces() const { return pieces_; }
   // All the time spent in programs since `runInPieces`.
   double busyMilliseconds() const { return busyMilliseconds_; }

@@ -12,6 +12,7 @@
 #include "trainer/progress.h"
 #include "trainer/run_folder.h"
 #include "trainer/starting_point.h"
+#include "trainer/statistics.h"
 
 namespace trainer {
 namespace {
@@ -73,7 +74,9 @@ class TrainJob {
         LOG(WARNING) << "--average_test_period has no effect: the config averages no parameters";
       }
     }
-    return session_.start(session_.machineOptions(), data);
+    gserver::MachineOptions options = session_.machineOptions();
+    options.inspection = inspectionFor(options_.statistics);
+    return session_.start(std::move(options), data);
   }
 
   bool validates() const { return selection_ && session_.data().validation; }
@@ -158,6 +161,10 @@ class TrainJob {
 
   void afterBatch(Progress& progress) {
     const int64_t batch = now_.batches;
+    for (const std::string& line : statisticsLines(machine_, options_.statistics, batch)) {
+      progress.clearLine();
+      LOG(INFO) << line;
+    }
     if (isDue(batch, options_.logPeriod)) {
       const auto [whole, recent] = machine_.trainProgress();
       progress.clearLineForReport();

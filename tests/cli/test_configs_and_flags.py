@@ -73,7 +73,7 @@ def test_help_fits_one_screen(project):
         "--feed_data",
         "--model_dir=out",
         "--average_test_period=150",
-        "--show_parameter_stats_period=10",
+        "--show_parameter_stats_period=-1",
         "--feat_file=out",
         "--local=false",
         "--trainer_id=-1",

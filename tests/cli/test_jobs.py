@@ -54,7 +54,8 @@ def test_a_terminal_gets_a_bar_in_place_of_dots(project):
             while piece := terminal.read(4096):
                 shown += piece
     assert job.returncode == 0
-    assert re.search(rb"\[=* *\] +\d+% \d+ samples, \d+/s(, \d+:\d\d left)?\r\x1b\[KI\d+ .* Pass=", shown)
+    assert re.search(rb"\[=* *\] +\d+% \d+ samples, \d+/s, \d+:\d\d left\r\x1b\[K", shown)
+    assert re.search(rb"\r\x1b\[KI\d+ .* Pass=", shown)
     assert b".." not in shown
 
 
