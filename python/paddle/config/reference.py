@@ -97,7 +97,9 @@ def _by_module() -> dict[str, dict[Any, list[str]]]:
     """Each function or class with its names, in the order of definition."""
     names: dict[Any, list[str]] = {}
     for name, member in vars(helpers).items():
-        if not name.startswith(("_", "Base")) and (inspect.isfunction(member) or inspect.isclass(member)):
+        if not name.startswith(("_", "Base")) and (
+            inspect.isfunction(member) or inspect.isclass(member)
+        ):
             names.setdefault(member, []).append(name)
     sections: dict[str, dict[Any, list[str]]] = {module: {} for module in _TITLES}
     for module in sorted({member.__module__ for member in names}):
