@@ -1,8 +1,9 @@
 // The LSTM and the GRU. Each kernel is launched over the n columns of the state. Wider operands
 // are blocks of n columns. Activations are numbered: 0 linear, 1 sigmoid, 2 tanh and 3 relu.
 
+// No logarithm is taken of a gate, so its sigmoid may come from tanh, which is much quicker.
 FORMULA Real activated(int activation, Real z) {
-  if (activation == 1) return 1.0f / (1.0f + expOf(-clampTo(z, -40.0f, 13.0f)));
+  if (activation == 1) return 0.5f + 0.5f * tanhOf(0.5f * atMost(z, 13.0f));
   if (activation == 2) return tanhOf(z);
   if (activation == 3) return atLeast(z, 0.0f);
   return z;
