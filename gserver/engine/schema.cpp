@@ -88,7 +88,7 @@ void Schema::close() {
     outer_->requireSame(overAllSteps(representative(extent)), total, "steps must agree in rows");
   }
   for (size_t i = 0; i < tables_.size(); ++i) {
-    if (tables_[i].extraRows == 0 && !tables_[i].isOnDevice) overAllSteps(static_cast<Table>(i));
+    if (!tables_[i].isOnDevice) overAllSteps(static_cast<Table>(i));
   }
 }
 

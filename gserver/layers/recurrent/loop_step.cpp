@@ -11,7 +11,9 @@ LoopStep::LoopStep(Step& outer, LoopId loop, bool isTraining)
     : Step(outer, loop, isTraining), outer_(outer), loop_(loop) {}
 
 bool LoopStep::postpone(const View& rows, const OverAllSteps& record) {
-  if (extentOfRows(layout(), rows) == Extent::kNone) return false;
+  const auto array = layout().arrayOf(rows);
+  const bool isTable = array && array->table != Table::kNone && array->view == rows;
+  if (!isTable && extentOfRows(layout(), rows) == Extent::kNone) return false;
   postponed_.emplace_back(rows, record);
   return true;
 }

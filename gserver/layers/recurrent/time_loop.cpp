@@ -10,6 +10,12 @@
 #include "math/kernels/recurrent/kernels.h"
 
 namespace gserver {
+namespace {
+
+// The host has the columns of such rows but not their values, so they pass as dense ones.
+bool isComputedSparse(const Signal& x) { return x.kind == Signal::Kind::kSparse && x.slot < 0; }
+
+}  // namespace
 
 View contentsOf(Step& step, const Signal& signal) {
   return signal.kind == Signal::Kind::kIds ? step.ids(signal) : step.value(signal);
@@ -78,7 +84,7 @@ Signal& TimeLoop::addInput(const Signal& x, const Rows& rows, Use use) {
   }
   Signal& inner = addSignalLike(inner_, x, declareUnits(inner_.schema, input.units.level));
   inner.needsGradient = x.needsGradient && inner_.isTraining;
-  if (use != Use::kRows) {
+  if (use != Use::kRows && !isComputedSparse(x)) {
     inner.kind = x.kind;
     inner.slot = x.slot;
     declareHostData(inner_.schema, x, inner);
@@ -183,7 +189,7 @@ Signal& TimeLoop::addAllSteps(const Signal& y) {
                                  {all(rows.subSequences.count), all(rows.subSequences.starts)},
                                  all(rows.firstSubs)});
   if (y.companion != nullptr) outer.companion = &addAllSteps(*y.companion);
-  if (y.entries.ids == Table::kNone) {
+  if (y.entries.ids == Table::kNone || isComputedSparse(y)) {
     outputs_.push_back({&y, &outer, Table::kNone});
   } else {
     outer.kind = y.kind;
