@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <variant>
 #include <vector>
 
 #include "gserver/evaluators/evaluator.h"
@@ -15,6 +17,7 @@ struct EvaluatorSetup {
   const Signal& values(int input, int64_t width = 0) const;
   const Signal& ids(int input, int64_t end = INT32_MAX) const;
   const Signal& idsOrColumn(int input) const;
+  const Spans& sequences(int input) const;
 
   NetworkParts& network;
   const paddle::EvaluatorConfig& config;
@@ -28,6 +31,24 @@ inline std::string figure(std::string_view name, double value) {
 }
 inline double ratio(double part, double whole) { return whole != 0 ? part / whole : 0; }
 
+// Records a figure for each row, times its weight.
+using RecordRows = std::function<void(Step&, const Target& figures, const View& weights)>;
+// The classification error of the first input against the second.
+RecordRows errorOfRows(const EvaluatorSetup& setup);
+std::string errorLabel(const paddle::EvaluatorConfig& config);
+
+// It shows as `name=0`, and does its work in `inspect`.
+class Printer : public Gatherer<std::monostate> {
+ protected:
+  explicit Printer(const EvaluatorSetup& setup) : name_(setup.config.name()) {}
+
+  std::string name_;
+
+ private:
+  void gather(const BatchResults& /*results*/, std::monostate& /*nothing*/) const final {}
+  std::string text(std::monostate& /*nothing*/) const final { return figure(name_, 0); }
+};
+
 using EvaluatorMaker = std::unique_ptr<Evaluator>(const EvaluatorSetup& setup);
 
 // auc.cpp
@@ -35,5 +56,14 @@ EvaluatorMaker makeBinnedAuc, makeExactAuc, makeGroupedAuc;
 // means.cpp
 EvaluatorMaker makeClassificationError, makeRowSum, makeLastColumnMean;
 EvaluatorMaker makeLogLoss, makeCalibration, makeRootMeanSquareError, makeMeanAbsoluteError;
+// class_figures.cpp
+EvaluatorMaker makePrecisionRecall, makePairRatio;
+// sequence_figures.cpp
+EvaluatorMaker makeSequenceError, makeRankAuc, makeChunkF1, makeEditDistance;
+// printers.cpp
+EvaluatorMaker makeValuePrinter, makeGradientPrinter, makeMaxIdPrinter, makeMaxFramePrinter;
+EvaluatorMaker makeErrorPrinter;
+// text_printer.cpp
+EvaluatorMaker makeTextPrinter;
 
 }  // namespace gserver

@@ -20,4 +20,30 @@ ColumnOfBatch KeptColumn::read(const BatchResults& results) const {
   return {results.values(result_), signal_->kind == Signal::Kind::kIds};
 }
 
+KeptStarts::KeptStarts(Schema& schema, const Spans& spans) : starts_(spans.starts) {
+  if (starts_ != Table::kNone) ends_ = schema.addResult(spans.count, 1);
+}
+
+void KeptStarts::record(Step& step) const {
+  if (starts_ == Table::kNone) return;
+  View ends = step.table(starts_);
+  ends.offset += ends.stride;
+  --ends.rows;
+  step.keep(ends_, ends);
+}
+
+std::vector<int32_t> KeptStarts::read(const BatchResults& results) const {
+  if (starts_ == Table::kNone) return {};
+  std::vector<int32_t> starts = {0};
+  for (const float bits : results.values(ends_)) starts.push_back(std::bit_cast<int32_t>(bits));
+  return starts;
+}
+
+void KeptWinners::record(Step& step) const {
+  const View scores = step.value(scores_);
+  const View winners = step.scratch(scores_.rows.extent, 1);
+  step.launch(kernels::argMax, scores, assign(winners), scores);
+  step.keep(result_, winners);
+}
+
 }  // namespace gserver

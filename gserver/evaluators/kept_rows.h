@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <span>
+#include <vector>
 
 #include "gserver/network_parts.h"
 #include "gserver/step.h"
@@ -33,6 +34,34 @@ class KeptColumn {
  private:
   const Signal* signal_;
   Result result_ = Result::kNone;
+};
+
+// Where each sequence or sub-sequence starts. The spans may be absent.
+class KeptStarts {
+ public:
+  KeptStarts(Schema& schema, const Spans& spans);
+
+  void record(Step& step) const;
+  // With the end of the last one. Empty for absent spans.
+  std::vector<int32_t> read(const BatchResults& results) const;
+
+ private:
+  Table starts_;
+  Result ends_ = Result::kNone;
+};
+
+// The first column that holds each row's largest value.
+class KeptWinners {
+ public:
+  KeptWinners(Schema& schema, const Signal& scores)
+      : scores_(scores), result_(schema.addResult(scores.rows.extent, 1)) {}
+
+  void record(Step& step) const;
+  ColumnOfBatch read(const BatchResults& results) const { return {results.values(result_), true}; }
+
+ private:
+  const Signal& scores_;
+  Result result_;
 };
 
 }  // namespace gserver

@@ -1,15 +1,11 @@
 // Evaluators that report the weighted mean of a figure for each row.
 #include <cmath>
-#include <functional>
 
 #include "gserver/evaluators/evaluator_types.h"
 #include "math/kernels/evaluators/kernels.h"
 
 namespace gserver {
 namespace {
-
-// Records a figure for each row, times its weight.
-using RecordRows = std::function<void(Step&, const Target& figures, const View& weights)>;
 
 struct Sums {
   double figures;
@@ -88,10 +84,14 @@ RecordRows termOfRows(const EvaluatorSetup& setup, decltype(kernels::logLossTerm
   };
 }
 
+}  // namespace
+
 RecordRows errorOfRows(const EvaluatorSetup& setup) {
-  const Signal& scores = *setup.inputs[0];
+  const Signal& scores = setup.values(0);
   const Signal& label = *setup.inputs[1];
-  requireValues(scores);
+  if (setup.config.top_k() < 1) {
+    throw math::Error("top_k is {}, but it must be 1 or more", setup.config.top_k());
+  }
   if (label.kind == Signal::Kind::kIds) {
     setup.network.requireIds(label, scores.width, false);
     return [&, k = setup.config.top_k()](Step& step, const Target& errors, const View& weights) {
@@ -116,18 +116,17 @@ RecordRows errorOfRows(const EvaluatorSetup& setup) {
   };
 }
 
-}  // namespace
+std::string errorLabel(const paddle::EvaluatorConfig& config) {
+  return config.top_k() == 1 ? config.name() : fmt::format(" top_{}_error", config.top_k());
+}
 
 std::unique_ptr<Evaluator> makeClassificationError(const EvaluatorSetup& setup) {
-  const int k = setup.config.top_k();
-  if (k < 1) throw math::Error("top_k is {}, but it must be 1 or more", k);
-  return std::make_unique<WeightedMean>(
-      setup, k == 1 ? setup.config.name() : fmt::format(" top_{}_error", k),
-      WeightedMean::Formula{errorOfRows(setup)});
+  return std::make_unique<WeightedMean>(setup, errorLabel(setup.config),
+                                        WeightedMean::Formula{errorOfRows(setup)});
 }
 
 std::unique_ptr<Evaluator> makeRowSum(const EvaluatorSetup& setup) {
-  const Signal& input = *setup.inputs[0];
+  const Signal& input = setup.inputs[0]->preferringValues();
   if (input.kind == Signal::Kind::kIds) setup.ids(0);
   return meanOf(setup, {[&input](Step& step, const Target& sums, const View& weights) {
                   const bool hasIds = input.kind == Signal::Kind::kIds;

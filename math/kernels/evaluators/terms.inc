@@ -11,7 +11,7 @@ FORMULA float surpriseAt(float p) { return -log(p < 1e-15f ? 1e-15f : p); }
 
 // NaN unless p is a probability. Labels beyond 0 and 1 count as those, so -1 is a negative.
 FORMULA float logLossOf(float p, float t) {
-  if (p < 0.0f || p > 1.0f) return NAN;
+  if (p < 0.0f || p > 1.0f) return asFloat(0x7fc00000);
   if (t > 0.0f && t < 1.0f) return t * surpriseAt(p) + (1.0f - t) * surpriseAt(1.0f - p);
   return surpriseAt(t > 0.0f ? p : 1.0f - p);
 }

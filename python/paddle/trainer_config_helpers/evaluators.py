@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NoReturn
 
 from paddle.config import builder, checks
 from paddle.config.errors import ConfigError
-from paddle.config.exports import export
+from paddle.config.exports import export, refuse_if_out_of_scope
 from paddle.config.message import Message
 
 from .layer_output import LayerOutput, one_column, one_layer, some_layers
 
 _TYPES = """calibration chunk classification_error classification_error_printer ctc_edit_distance
     exact_auc gradient_printer grouped_auc last-column-auc last-column-sum log_loss mae
-    max_frame_printer max_id_printer pnpair precision_recall rmse seq_classification_error
-    seq_text_printer sum value_printer""".split()
+    max_frame_printer max_id_printer pnpair precision_recall rankauc rmse
+    seq_classification_error seq_text_printer sum value_printer""".split()
 _CHUNK_SCHEMES = ("IOB", "IOE", "IOBES", "plain")
 _LAYER_ARGUMENTS = ("input", "label", "weight")
 
@@ -46,12 +45,8 @@ def evaluator_base(
     """The general form. Each argument but the layers sets the EvaluatorConfig field of its name."""
     fields = {key: value for key, value in locals().items() if key not in _LAYER_ARGUMENTS}
     if type == "detection_map":
-        detection_map_evaluator()
-    if type not in _TYPES:
-        raise ConfigError(
-            f'evaluator type "{type}" is not available in this release, '
-            f"which has {', '.join(_TYPES)}"
-        )
+        refuse_if_out_of_scope("detection_map_evaluator")
+    checks.choice(type, "the evaluator's type", _TYPES)
     if name is None:
         raise ConfigError("evaluator_base() needs a name")
     layers = some_layers(input)
@@ -262,10 +257,6 @@ def classification_error_printer_evaluator(
     )
 
 
-def detection_map_evaluator(*_arguments: object, **_keywords: object) -> NoReturn:
-    raise ConfigError("detection_map is not available: object detection is out of scope")
-
-
 @checks.helper
 def exact_auc_evaluator(
     input: LayerOutput,
@@ -335,10 +326,3 @@ def mae_evaluator(
 
 
 export(globals())
-globals()["__all__"] = [
-    *globals()["__all__"],
-    *(
-        f"{name}_evaluator"
-        for name in "calibration exact_auc grouped_auc log_loss mae rmse".split()
-    ),
-]
