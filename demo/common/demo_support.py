@@ -58,7 +58,7 @@ def option_parser(description: str | None, data: str, here: Path) -> argparse.Ar
         prog="run.sh",
         usage="%(prog)s [DIR] [options] [trainer flags]",
         description=description,
-        epilog=f"{data} Other flags, such as --use_gpu=false or --num_passes=5, go to paddle_trainer.",
+        epilog=f"{data} Other flags, such as --use_gpu=false, go to paddle_trainer.",
         allow_abbrev=False,
     )
     add = parser.add_argument

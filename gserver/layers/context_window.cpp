@@ -1,15 +1,18 @@
-#include "gserver/engine/row_groups.h"
 #include "gserver/layers/projections.h"
+#include "gserver/layers/sequence/spans.h"
 
 namespace gserver {
 namespace {
 
 // y[t] = x[t + offset], ..., x[t + offset + length - 1] side by side. Steps outside the sequence
 // are zeros, or learnt rows: `before` of them for the steps before it, then those after it.
+// With --prev_batch_state the latest rows of earlier batches stand before it, as constants.
 class ContextWindow final : public Projection {
  public:
   ContextWindow(LayerSetup& setup, int input, int64_t width)
-      : x_(setup.values(input)), spanOf_(setup.schema().addColumn(x_.rows.extent)) {
+      : x_(setup.values(input)),
+        spanOf_(setup.schema(), x_.rows.extent, sequencesOf(x_)),
+        layerName_(setup.config().name()) {
     const paddle::ProjectionConfig& config = setup.config().inputs(input).proj_conf();
     constexpr int kFarthest = 1 << 16;
     length_ = config.context_length();
@@ -20,72 +23,81 @@ class ContextWindow final : public Projection {
     }
     offset_ = config.has_context_start() ? config.context_start() : -(length_ / 2);
     before_ = std::max(0, -offset_);
-    if (x_.rows.level == SequenceLevel::kPlain) {
-      throw math::Error("a context window needs sequences, but \"{}\" is not one", x_.name);
-    }
     if (width != length_ * x_.width) {
       throw math::Error("its size is {}, but its context window makes it {}", width,
                         length_ * x_.width);
     }
     const int paddingRows = before_ + std::max(0, offset_ + length_ - 1);
-    if (!config.trainable_padding() || paddingRows == 0) return;
-    Parameter& padding = setup.table(input, paddingRows, x_.width);
-    padding_ = &padding;
-    for (int j = 0; j < length_; ++j) {
-      const Table ids = setup.schema().addColumn(x_.rows.extent);
-      if (RowUse* use = setup.useRows(padding, {x_.rows.extent, ids})) uses_.push_back({ids, use});
+    if (config.trainable_padding() && paddingRows > 0) {
+      padding_ = &setup.weight(input, paddingRows, x_.width);
     }
+    if (!setup.network().carriesStates) return;
+    if (paddingRows > before_) throw math::Error("with --prev_batch_state it cannot look ahead");
+    if (before_ == 0) return;
+    carriedRows_ = setup.schema().addSteadyExtent(before_);
+    carried_ = setup.schema().addState(carriedRows_, x_.width + 1);
   }
 
   void plan(BatchPlan& plan) const override {
-    const auto starts = plan.read(x_.rows.sequences.starts);
-    std::vector<int32_t>& spanOf = plan.table(spanOf_);
-    invertStarts(starts, spanOf);
-    for (int j = 0; j < std::ssize(uses_); ++j) {
-      std::vector<int32_t>& ids = plan.table(uses_[j].ids);
-      ids.resize(spanOf.size());
-      for (int32_t row = 0; row < std::ssize(spanOf); ++row) {
-        const int32_t begin = starts[spanOf[row]];
-        const int32_t end = starts[spanOf[row] + 1];
-        const int32_t source = row + offset_ + j;
-        ids[row] = source < begin ? before_ + source - begin
-                   : source < end ? -1
-                                  : before_ + source - end;
-      }
-    }
+    spanOf_.plan(plan);
+    if (!carries()) return;
+    plan.setCount(carriedRows_, before_);
+    if (plan.count(x_.rows.sequences.count) == 1) return;
+    throw math::Error(
+        "layer \"{}\": with --prev_batch_state a context window needs batches of one "
+        "sequence; set batch_size to 1",
+        layerName_);
   }
 
   void forward(Step& step, const Target& y) override {
     const View x = step.value(x_);
-    step.launch(kernels::windowsForward, x, y, x, step.value(padding_),
-                step.table(x_.rows.sequences.starts), step.table(spanOf_), offset_, length_,
-                before_);
+    const View padding = carries() ? carryOver(step, x) : step.value(padding_);
+    step.launch(kernels::windowsForward, x, y, x, padding, spanOf_.starts(step), spanOf_.view(step),
+                offset_, length_, before_);
   }
 
   void backward(Step& step, const View& dy) override {
+    const View starts = spanOf_.starts(step);
     if (x_.needsGradient) {
-      step.map(kernels::windowsBackward, step.toGradient(x_), dy,
-               step.table(x_.rows.sequences.starts), step.table(spanOf_), offset_, length_);
+      step.map(kernels::windowsBackward, step.toGradient(x_), dy, starts, spanOf_.view(step),
+               offset_, length_);
     }
-    for (int j = 0; j < std::ssize(uses_); ++j) {
-      uses_[j].use->backward(step, dy.columnRange(j * x_.width, x_.width));
-    }
+    if (padding_ == nullptr || !padding_->isTrained) return;
+    const View shares = step.scratch(x_.rows.sequences.count, padding_->rows * x_.width);
+    step.launch(kernels::windowPaddingGradient, shares.columnRange(0, x_.width), assign(shares), dy,
+                starts, offset_, length_, before_, static_cast<int>(padding_->rows));
+    const View sum = sumOfStackedRows(step, shares, x_.width);
+    if (carries())
+      return step.map(kernels::scaleRows, Step::toGradient(*padding_), sum, isPadding_);
+    step.copy(Step::toGradient(*padding_), sum);
   }
 
  private:
-  // The padding row, or -1, that each step has at one place of its window.
-  struct PaddingUse {
-    Table ids;
-    RowUse* use;
-  };
+  bool carries() const { return carriedRows_ != Extent::kNone; }
+
+  // Returns the rows that stand before this batch, and leaves those for the next.
+  View carryOver(Step& step, const View& x) {
+    const View rows = step.state(carried_).columnRange(0, x_.width);
+    const View hasStarted = step.state(carried_).columnRange(x_.width, 1);
+    const View front = step.scratchLike(rows);
+    isPadding_ = step.scratchLike(hasStarted);
+    step.map(kernels::carriedOrPadding, assign(front), assign(isPadding_), rows, hasStarted,
+             step.value(padding_));
+    step.map(kernels::latestRows, assign(rows), front, x, x.liveCount());
+    step.map(kernels::fill, assign(hasStarted), 1);
+    return front;
+  }
 
   const Signal& x_;
-  Table spanOf_;
+  SpanOfRows spanOf_;
+  std::string layerName_;
   int offset_ = 0;
   int length_ = 0;
   int before_ = 0;
   const Parameter* padding_ = nullptr;
-  std::vector<PaddingUse> uses_;
+  Extent carriedRows_ = Extent::kNone;
+  BatchState carried_{};
+  View isPadding_;
 };
 
 }  // namespace

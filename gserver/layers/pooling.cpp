@@ -1,164 +1,160 @@
-// Layers that turn each sequence, or each sub-sequence, into one row. An empty one gives zeros.
+// Layers that turn each sequence, sub-sequence or window into one row. An empty one gives zeros.
 #include <array>
-#include <cmath>
+#include <optional>
 
 #include "gserver/config_errors.h"
-#include "gserver/engine/row_groups.h"
-#include "gserver/layer_setup.h"
 #include "gserver/layers/layer_types.h"
+#include "gserver/layers/sequence/table_program.h"
 
 namespace gserver {
 namespace {
 
 class Pooling : public Layer {
- protected:
-  explicit Pooling(LayerSetup& setup)
-      : x_(setup.values(0)),
-        spans_(poolsSubSequences(setup.config(), x_) ? x_.rows.subSequences : x_.rows.sequences),
-        y_(setup.output(x_.width, pooledRows())),
-        spanOf_(setup.schema().addColumn(x_.rows.extent)) {}
+ public:
+  void plan(BatchPlan& plan) const final {
+    if (windows_) windows_->plan(plan);
+    if (x_.needsGradient) spanOf_.plan(plan);
+  }
 
-  const Signal& x_;
-  Spans spans_;
-  const Signal& y_;
-  Table spanOf_;  // the row of y to which each row of x contributes, or -1
+  void inspect(const BatchResults& results) final {
+    if (windows_) windows_->inspect(results);
+  }
+
+  void forward(Step& step) final {
+    if (windows_) windows_->record(step);
+    pool(step, assign(step.value(y_)), step.value(x_), spanOf_.starts(step));
+  }
+
+  void backward(Step& step) override {
+    if (!x_.needsGradient) return;
+    spread(step, step.toGradient(x_), step.gradient(y_), spanOf_.starts(step), spanOf_.view(step));
+  }
+
+ protected:
+  // With a stride, the short window is a sequence's last unless `shortFirst`.
+  explicit Pooling(LayerSetup& setup, bool shortFirst = false)
+      : x_(setup.values(0)),
+        y_(setup.output(x_.width, chooseSpans(setup, shortFirst))),
+        spanOf_(setup.schema(), x_.rows.extent, spans_) {}
 
  private:
-  static bool poolsSubSequences(const paddle::LayerConfig& config, const Signal& x) {
-    if (config.seq_pool_stride() > 0 || config.output_max_index()) {
-      throw math::Error("stride and output_max_index are not available in this release");
+  virtual void pool(Step& step, const Target& y, const View& x, const View& starts) = 0;
+  virtual void spread(Step& step, const Target& dx, const View& dy, const View& starts,
+                      const View& spanOf) const = 0;
+
+  // Returns the rows of the output.
+  Rows chooseSpans(LayerSetup& setup, bool shortFirst) {
+    const bool isInner = worksOnSubSequences(setup.config());
+    spans_ = isInner ? subSequencesOf(x_) : sequencesOf(x_);
+    const Spans& sequences = x_.rows.sequences;
+    const int stride = setup.config().seq_pool_stride();
+    if (stride <= 0 && !isInner) return {spans_.count};
+    if (stride <= 0)
+      return {spans_.count, SequenceLevel::kSequence, {sequences.count, x_.rows.firstSubs}};
+    if (x_.rows.level == SequenceLevel::kNested) {
+      throw math::Error("a stride needs one-level sequences, but \"{}\" is nested", x_.name);
     }
-    const bool inner = config.trans_type() == "seq";
-    if (!inner && config.trans_type() != "non-seq") {
-      throw math::Error(R"(trans_type must be "non-seq" or "seq")");
-    }
-    if (x.rows.level < (inner ? SequenceLevel::kNested : SequenceLevel::kSequence)) {
-      throw math::Error("it needs {}sequences, but the data provider gives \"{}\" none",
-                        inner ? "nested " : "", x.name);
-    }
-    return inner;
+    windows_.emplace(TableProgram(setup, {sequences.starts}));
+    spans_.count = windows_->addExtent([&rows = x_.rows, stride](const BatchPlan& plan) {
+      return int64_t{plan.count(rows.extent)} / stride + plan.count(rows.sequences.count);
+    });
+    spans_.starts = windows_->addStarts(spans_.count);
+    const Table firstWindows = windows_->addStarts(sequences.count);
+    windows_->add(PADDLE_TABLE_KERNEL(cutWindows), spans_.starts, firstWindows, spans_.count,
+                  sequences.starts, sequences.count, stride, shortFirst ? 1 : 0);
+    return {spans_.count, SequenceLevel::kSequence, {sequences.count, firstWindows}};
   }
 
-  Rows pooledRows() const {
-    if (spans_.starts == x_.rows.sequences.starts) return {spans_.count};
-    return {spans_.count, SequenceLevel::kSequence, {x_.rows.sequences.count, x_.rows.firstSubs}};
-  }
+  const Signal& x_;
+  std::optional<TableProgram> windows_;
+  Spans spans_;
+  const Signal& y_;
+  SpanOfRows spanOf_;
 };
 
 // The maximum of each column. The earliest row wins a tie and takes the whole gradient.
+// With output_max_index it is that row's number in the batch, which takes no bias or gradient.
 class MaxPooling final : public Pooling {
  public:
-  explicit MaxPooling(LayerSetup& setup) : Pooling(setup) {}
-
-  void plan(BatchPlan& plan) const override {
-    invertStarts(plan.read(spans_.starts), plan.table(spanOf_));
-  }
-
-  void forward(Step& step) override {
-    const View y = step.value(y_);
-    winners_ = step.scratchLike(y);
-    step.map(kernels::maxOfSpans, assign(y), assign(winners_), step.value(x_),
-             step.table(spans_.starts));
+  explicit MaxPooling(LayerSetup& setup)
+      : Pooling(setup), givesRows_(setup.config().output_max_index()) {
+    if (givesRows_) setup.bias(setup.declaredOutput()->width);
   }
 
   void backward(Step& step) override {
-    step.map(kernels::maxOfSpansBackward, step.toGradient(x_), step.gradient(y_), winners_,
-             step.table(spans_.starts), step.table(spanOf_));
+    if (!givesRows_) Pooling::backward(step);
   }
 
  private:
+  void pool(Step& step, const Target& y, const View& x, const View& starts) override {
+    winners_ = step.scratchLike(y.view);
+    step.map(kernels::maxOfSpans, y, assign(winners_), x, starts);
+    if (givesRows_) step.map(kernels::rowsOfSteps, y, winners_, starts);
+  }
+
+  void spread(Step& step, const Target& dx, const View& dy, const View& starts,
+              const View& spanOf) const override {
+    step.map(kernels::maxOfSpansBackward, dx, dy, winners_, starts, spanOf);
+  }
+
+  bool givesRows_;
   View winners_;
 };
 
-// The sum of n rows, divided by a power of n.
-class AveragePooling final : public Pooling {
+// A pair of kernels with one setting: a sum divided by a power of the length, or an end's row.
+class LinearPooling final : public Pooling {
  public:
-  explicit AveragePooling(LayerSetup& setup)
-      : Pooling(setup), weights_(setup.schema().addColumn(x_.rows.extent)) {
-    const std::string& name = setup.config().average_strategy();
-    weightOf_ = findByName(kStrategies, name.empty() ? "average" : name, "average_strategy").weight;
-  }
-
-  void plan(BatchPlan& plan) const override {
-    const auto starts = plan.read(spans_.starts);
-    invertStarts(starts, plan.table(spanOf_));
-    std::vector<int32_t>& weights = plan.table(weights_);
-    weights.clear();
-    for (size_t span = 0; span + 1 < starts.size(); ++span) {
-      const auto length = static_cast<float>(starts[span + 1] - starts[span]);
-      weights.resize(starts[span + 1], BatchPlan::bits(weightOf_(length)));
-    }
-  }
-
-  void forward(Step& step) override {
-    step.map(kernels::sumEntries, assign(step.value(y_)), step.value(x_), step.table(spans_.starts),
-             {}, step.table(weights_));
-  }
-
-  void backward(Step& step) override {
-    step.map(kernels::gatherRows, step.toGradient(x_), step.gradient(y_), step.table(spanOf_),
-             step.table(weights_));
-  }
-
- private:
-  struct Strategy {
-    std::string_view name;
-    float (*weight)(float length);
+  struct Formula {
+    decltype(kernels::spanSumForward) forward;
+    decltype(kernels::spanSumBackward) backward;
+    int setting;
+    bool shortFirst = false;
   };
-  static constexpr std::array<Strategy, 3> kStrategies = {{
-      {"average", [](float length) { return 1 / length; }},
-      {"sum", [](float) { return 1.0F; }},
-      {"squarerootn", [](float length) { return 1 / std::sqrt(length); }},
-  }};
 
-  Table weights_;
-  float (*weightOf_)(float length) = nullptr;
-};
-
-// The last row, or the first.
-class SequenceEnd final : public Pooling {
- public:
-  explicit SequenceEnd(LayerSetup& setup)
-      : Pooling(setup),
-        picked_(setup.schema().addColumn(spans_.count)),
-        picksFirst_(setup.config().select_first()) {}
-
-  void plan(BatchPlan& plan) const override {
-    const auto starts = plan.read(spans_.starts);
-    std::vector<int32_t>& picked = plan.table(picked_);
-    std::vector<int32_t>& spanOf = plan.table(spanOf_);
-    picked.assign(starts.size() - 1, -1);
-    spanOf.assign(starts.back(), -1);
-    for (int32_t span = 0; span < std::ssize(picked); ++span) {
-      if (starts[span] == starts[span + 1]) continue;
-      picked[span] = picksFirst_ ? starts[span] : starts[span + 1] - 1;
-      spanOf[picked[span]] = span;
-    }
-  }
-
-  void forward(Step& step) override {
-    step.map(kernels::gatherRows, assign(step.value(y_)), step.value(x_), step.table(picked_), {});
-  }
-
-  void backward(Step& step) override {
-    step.map(kernels::gatherRows, step.toGradient(x_), step.gradient(y_), step.table(spanOf_), {});
-  }
+  LinearPooling(LayerSetup& setup, const Formula& formula)
+      : Pooling(setup, formula.shortFirst), formula_(formula) {}
 
  private:
-  Table picked_;
-  bool picksFirst_;
+  void pool(Step& step, const Target& y, const View& x, const View& starts) override {
+    step.map(formula_.forward, y, x, starts, formula_.setting);
+  }
+
+  void spread(Step& step, const Target& dx, const View& dy, const View& starts,
+              const View& spanOf) const override {
+    step.map(formula_.backward, dx, dy, starts, spanOf, formula_.setting);
+  }
+
+  Formula formula_;
 };
+
+std::unique_ptr<Layer> makeLinearPooling(LayerSetup& setup, const LinearPooling::Formula& formula) {
+  if (setup.config().output_max_index()) throw math::Error("output_max_index needs max pooling");
+  return std::make_unique<LinearPooling>(setup, formula);
+}
 
 }  // namespace
 
 std::unique_ptr<Layer> makeMaxPooling(LayerSetup& setup) {
   return std::make_unique<MaxPooling>(setup);
 }
+
 std::unique_ptr<Layer> makeAveragePooling(LayerSetup& setup) {
-  return std::make_unique<AveragePooling>(setup);
+  struct Strategy {
+    std::string_view name;
+    int halfPowers;
+  };
+  constexpr std::array<Strategy, 3> kStrategies = {
+      {{"sum", 0}, {"squarerootn", 1}, {"average", 2}}};
+  const std::string& name = setup.config().average_strategy();
+  const int halfPowers =
+      findByName(kStrategies, name.empty() ? "average" : name, "average_strategy").halfPowers;
+  return makeLinearPooling(setup, {kernels::spanSumForward, kernels::spanSumBackward, halfPowers});
 }
+
 std::unique_ptr<Layer> makeSequenceEnd(LayerSetup& setup) {
-  return std::make_unique<SequenceEnd>(setup);
+  const bool isFirst = setup.config().select_first();
+  return makeLinearPooling(
+      setup, {kernels::spanEndForward, kernels::spanEndBackward, isFirst ? 1 : 0, isFirst});
 }
 
 }  // namespace gserver

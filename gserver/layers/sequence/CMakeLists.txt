@@ -1,1 +1,9 @@
-target_sources(paddle_gserver PRIVATE types.cpp)
+target_sources(paddle_gserver PRIVATE
+  crf.cpp
+  ctc.cpp
+  regrouping.cpp
+  selection.cpp
+  spans.cpp
+  stepwise.cpp
+  table_program.cpp
+  types.cpp)

@@ -1,1 +1,1 @@
-target_sources(paddle_checks PRIVATE checks.cpp)
+target_sources(paddle_checks PRIVATE chain_checks.cpp checks.cpp structure_checks.cpp)
