@@ -51,7 +51,7 @@ size_t FittedColumn::bucketOf(double value) const {
   // A binary search with no branch to mispredict.
   size_t first = 0;
   for (size_t count = boundaries.size(); count > 1; count -= count / 2) {
-    first += count / 2 * size_t{boundaries[first + count / 2] <= value};
+    first += count / 2 & -size_t{boundaries[first + count / 2] <= value};
   }
   return first + size_t{!boundaries.empty() && boundaries[first] <= value};
 }

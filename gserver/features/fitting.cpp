@@ -89,6 +89,7 @@ void keepSideTable(FittedFeatures& fitted, int32_t table,
   }
   side.file.path = files->title();
   side.file.separator = files->files()[0].separator;
+  side.file.decimalMark = files->files()[0].decimalMark;
   side.cells.resize(names.size());
   const BlockTask keep = [&](const SelectedBlock& block) {
     const auto& [keys, codes] = block.column(side.keyColumn);

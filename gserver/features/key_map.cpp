@@ -30,9 +30,10 @@ void KeyMap::probe(Cells keys, const Visit& visit) const {
     const uint64_t fingerprint = fingerprints[i % kAhead];
     if (i + kAhead < keys.size()) fetch(i + kAhead);
     const auto holdsAnother = [&](const Slot& slot) {
-      return slot.numberAfter != 0 &&
-             (slot.fingerprint != fingerprint ||
-              (isLong(fingerprint) && keys_[slot.numberAfter - 1] != keys[i]));
+      // One branch, since whether the key is there is hard to predict.
+      const uint64_t difference = slot.fingerprint ^ fingerprint;
+      if (std::min<uint64_t>(difference, slot.numberAfter) != 0) return true;
+      return isLong(fingerprint) && slot.numberAfter != 0 && keys_[slot.numberAfter - 1] != keys[i];
     };
     size_t place = scatter(fingerprint) >> shift;
     while (holdsAnother(slots[place])) place = (place + 1) & mask;
@@ -41,7 +42,7 @@ void KeyMap::probe(Cells keys, const Visit& visit) const {
 }
 
 void KeyMap::reserve(size_t keys) {
-  const size_t wanted = keys + keys / 2 + 16;
+  const size_t wanted = 2 * keys + 16;
   if (wanted <= slots_.size()) return;
   if (keys >= kMost) throw math::Error("a column has over {} distinct values; hash it", kMost);
   PagedArray<Slot> grown;
@@ -82,7 +83,7 @@ void KeyMap::number(Cells keys, std::span<int32_t> numbers) {
 void KeyMap::findValues(Cells keys, int32_t absent, std::span<int32_t> values) const {
   if (slots_.empty()) return static_cast<void>(std::ranges::fill(values, absent));
   probe(keys, [&](size_t i, uint64_t /*fingerprint*/, const Slot& slot) {
-    values[i] = slot.numberAfter == 0 ? absent : slot.value;
+    values[i] = slot.value | (absent & -int32_t{slot.numberAfter == 0});
   });
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "gserver/data/permutation.h"
+#include "gserver/random.h"
 #include "math/thread_pool.h"
 
 namespace gserver {
@@ -37,7 +37,7 @@ Split holdOutLatest(const std::shared_ptr<const ParsedFiles>& files, int64_t cou
     });
   };
   scan(RowSelection::allOf(files), {takeSample}, pool);
-  const auto before = static_cast<int64_t>(__int128_t{rows - count} * std::ssize(sample) / rows);
+  const auto before = scaled(rows - count, std::ssize(sample), rows);
   const auto boundary = sample.begin() + std::max<int64_t>(before, 1);
   std::ranges::nth_element(sample, boundary);
 
@@ -55,17 +55,24 @@ Split holdOutLatest(const std::shared_ptr<const ParsedFiles>& files, int64_t cou
   return split;
 }
 
+// The rows are cut into `count` runs, each of which gives one.
 Split holdOutAtRandom(const std::shared_ptr<const ParsedFiles>& files, int64_t count,
                       uint64_t seed) {
-  const auto side = [count, order = Permutation(files->rows(), seed)](bool isHeldOut) -> RowFilter {
+  const auto side = [count, seed, rows = files->rows()](bool isHeldOut) -> RowFilter {
     return [=](const LoadedBlock& block, std::vector<RowNumber>& chosen) {
-      chosen.resize(block.rows());
-      size_t kept = 0;
-      for (size_t row = 0; row < block.rows(); ++row) {
-        chosen[kept] = static_cast<RowNumber>(row);
-        kept += std::cmp_less(order[block.place->firstRow + row], count) == isHeldOut;
+      const int64_t first = block.place->firstRow;
+      const int64_t end = first + block.place->rows;
+      const auto startOf = [&](int64_t run) { return scaled(rows, run, count); };
+      int64_t next = first;
+      for (int64_t run = scaled(count, first, rows); next < end; ++run) {
+        const int64_t start = startOf(run);
+        const uint64_t place = randomBits(seed, run) % (startOf(run + 1) - start);
+        const int64_t heldOut = start + static_cast<int64_t>(place);
+        if (heldOut < first) continue;
+        for (; !isHeldOut && next < std::min(heldOut, end); ++next) chosen.push_back(next - first);
+        if (isHeldOut && heldOut < end) chosen.push_back(heldOut - first);
+        next = heldOut + 1;
       }
-      chosen.resize(kept);
     };
   };
   return {{files, side(false), files->rows() - count}, {files, side(true), count}};

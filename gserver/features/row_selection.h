@@ -9,6 +9,11 @@
 
 namespace gserver {
 
+// value * numerator / denominator, rounded down, whatever the size of the product.
+inline int64_t scaled(int64_t value, int64_t numerator, int64_t denominator) {
+  return static_cast<int64_t>(__int128_t{value} * numerator / denominator);
+}
+
 // Appends a block's chosen rows, ascending. An empty function chooses all.
 using RowFilter = std::function<void(const LoadedBlock&, std::vector<RowNumber>&)>;
 

@@ -59,7 +59,7 @@ void transfer(Archive& archive, FittedFeatures& fitted) {
   }
   for (SideTable& table : fitted.sideTables) {
     transfer(archive, table.keys);
-    archive(table.file.separator);
+    archive(table.file.separator, table.file.decimalMark);
     names(table.file.columns);
     archive.each(table.cells, [&](CellList& column) { archive(column.cells, column.text); });
   }

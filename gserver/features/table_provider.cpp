@@ -36,7 +36,7 @@ int64_t TableProvider::bytesOf(size_t block) const {
   const int64_t all =
       place.rows * (widths[0] * int64_t{sizeof(Word)} + lists * int64_t{sizeof(uint64_t)}) +
       lists * place.textBytes;
-  return static_cast<int64_t>(__int128_t{all} * rows_.rows / rows_.files->rows()) + 1;
+  return scaled(all, rows_.rows, rows_.files->rows()) + 1;
 }
 
 void TableProvider::limitIds(std::vector<IdLimit> limits) {
@@ -79,7 +79,7 @@ void TableProvider::refill() {
     table_.keep(0, left);
     next_ = 0;
   }
-  const auto goal = static_cast<int64_t>(__int128_t{totalBytes_} * ++filled_ / fillings_);
+  const int64_t goal = scaled(totalBytes_, ++filled_, fillings_);
   const size_t first = blocksTaken_;
   while (blocksTaken_ < rows_.files->blocks().size() &&
          (bytesTaken_ < goal || blocksTaken_ == first)) {

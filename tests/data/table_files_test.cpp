@@ -174,6 +174,32 @@ TEST_F(TableFiles, TheDecimalMarkSettlesAmbiguousNumbers) {
   EXPECT_THAT(rowsOf(text, R"(decimal_mark: ",")"), ElementsAre("a ; 1.234 ; 1", "b ; 1234 ; 1"));
 }
 
+TEST_F(TableFiles, ThousandsMayBeGrouped) {
+  for (const std::string number : {"1.234", "1 234", "1\u202f234,0", "1'234"}) {
+    EXPECT_THAT(rowsOf("name;price;click\na;0,5;1\nb;" + number + ";1\n"),
+                ElementsAre("a ; 0.5 ; 1", "b ; 1234 ; 1"));
+  }
+  EXPECT_THAT(rowsOf("name;price;click\na;1.234;1\n"), ElementsAre("a ; 1.234 ; 1"));
+  EXPECT_THAT(faultOf("name,price,click\na,12 34,1\n"), HasSubstr("is not a number"));
+}
+
+TEST_F(TableFiles, HeldOutAndKeptRowsDivideAFileOfManyBlocks) {
+  constexpr int kRows = 150'001;
+  write("a.csv", manyRows(kRows));
+  for (const char* fraction : {"0.00002", "0.13", "0.9"}) {
+    const auto data = load(R"(train_files: "a.csv")" + kFeatures,
+                           fmt::format("selection {{ validation_fraction: {} }}", fraction));
+    std::vector<float> rows = prices(*data, 1);
+    EXPECT_EQ(std::ssize(rows), data->rows(kTrain));
+    for (const Batch& batch : drawPass(*data->open(kValidation, {"price"}), 1000)) {
+      rows.insert(rows.end(), batch.slots[0].values.begin(), batch.slots[0].values.end());
+    }
+    std::ranges::sort(rows);
+    EXPECT_EQ(rows.size(), kRows);
+    EXPECT_EQ(std::ranges::adjacent_find(rows), rows.end());
+  }
+}
+
 TEST_F(TableFiles, GlobsFoldersListsAndGzip) {
   fs::create_directory("parts");
   write("parts/1.csv", "name,price,click\na,1,1\n");

@@ -1,5 +1,7 @@
 #include "gserver/features/files/block.h"
 
+#include <algorithm>
+
 #include "gserver/features/files/bytes.h"
 
 namespace gserver {
@@ -26,7 +28,9 @@ void BlockWriter::begin(std::span<const uint32_t> lines, size_t columns) {
 }
 
 // Fills `codes_`, and `distinct_` from 1 on. Whether a cell is new is too hard to predict, so there
-// is no branch on it: an empty place holds 0, whose fingerprint is made to match.
+// is no branch on it: an empty place holds 0, whose fingerprint is made to match. Short cells are
+// their own fingerprints.
+template <bool kHasLongCells>
 size_t BlockWriter::findDistinct(Cells column) {
   const int bits = static_cast<int>(std::bit_width(column.size())) + 2;
   places_.assign(size_t{1} << bits, 0);
@@ -34,26 +38,26 @@ size_t BlockWriter::findDistinct(Cells column) {
   distinct_.resize(column.size() + 1);
   codes_.resize(column.size());
   uint16_t* places = places_.data();
-  uint64_t* fingerprints = fingerprints_.data();
   Cell* distinct = distinct_.data();
+  uint64_t* fingerprints = kHasLongCells ? fingerprints_.data() : distinct;
   uint16_t* code = codes_.data();
   const size_t mask = places_.size() - 1;
-  uint32_t count = 0;
-  for (const Cell& cell : column.cells) {
-    const uint64_t fingerprint = fingerprints[0] = fingerprintOf(cell, column.text);
+  size_t count = 0;
+  for (const Cell cell : column.cells) {
+    const uint64_t fingerprint = kHasLongCells ? fingerprintOf(cell, column.text) : cell;
+    fingerprints[0] = fingerprints[count + 1] = fingerprint;
+    if constexpr (kHasLongCells) distinct[count + 1] = cell;
     size_t place = scatter(fingerprint) >> (64 - bits);
-    const auto differs = [&](uint32_t known) {
+    const auto differs = [&](size_t known) {
       return fingerprints[known] != fingerprint ||
-             (fingerprint != cell && known != 0 &&
+             (kHasLongCells && isLong(cell) && known != 0 &&
               textOf(distinct[known], column.text) != textOf(cell, column.text));
     };
     while (differs(places[place])) place = (place + 1) & mask;
-    const uint32_t known = places[place];
-    fingerprints[count + 1] = fingerprint;
-    distinct[count + 1] = cell;
-    const uint32_t isNew = known == 0;
+    const size_t known = places[place];
+    const size_t isNew = known == 0;
     count += isNew;
-    const uint32_t number = known | (count & -isNew);
+    const size_t number = known | (count & -isNew);
     places[place] = number;
     *code++ = number - 1;
   }
@@ -61,7 +65,8 @@ size_t BlockWriter::findDistinct(Cells column) {
 }
 
 void BlockWriter::addColumn(Cells column) {
-  const size_t count = findDistinct(column);
+  const bool hasLongCells = std::ranges::any_of(column.cells, isLong);
+  const size_t count = hasLongCells ? findDistinct<true>(column) : findDistinct<false>(column);
   const std::span<Cell> distinct(distinct_.data() + 1, count);
   for (Cell& cell : distinct) {
     const std::string_view text = textOf(cell, column.text);

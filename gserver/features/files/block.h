@@ -59,6 +59,7 @@ class BlockWriter {
   std::string_view finish(const EntryLists<OwnedList>& entries = {}, const char* text = nullptr);
 
  private:
+  template <bool kHasLongCells>
   size_t findDistinct(Cells column);
 
   std::string bytes_;

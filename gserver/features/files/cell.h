@@ -19,7 +19,10 @@ using Cell = uint64_t;
 
 inline constexpr size_t kMostCellBytes = (1 << 24) - 1;
 
-inline bool isLong(Cell cell) { return (static_cast<uint8_t>(cell) == 0) & (cell != 0); }
+inline bool isLong(Cell cell) {  // The low byte is zero and the rest is not, in one comparison:
+                                 // empty cells defeat a branch.
+  return std::rotr(cell, 8) - 1 < (Cell{1} << 56) - 1;
+}
 inline Cell longCell(uint64_t offset, uint64_t length) { return offset << 32 | length << 8; }
 
 // Eight bytes from `offset` on must be readable.

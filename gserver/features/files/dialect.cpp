@@ -97,6 +97,22 @@ std::string chooseSeparator(std::string_view text, Dialect dialect, const FileRu
   return chosen;
 }
 
+// Where a spreadsheet writes 1,5 it means a thousand by 1.000.
+bool hasOnlyDecimalCommas(const std::vector<Line>& lines) {
+  const NumberStyle withPoint{'.', false, {}};
+  const NumberStyle withComma{',', false, {}};
+  bool hasComma = false;
+  for (const Line& line : lines) {
+    for (const std::string& cell : line.cells) {
+      const bool fitsPoint = withPoint.read(cell).isFinite();
+      if (fitsPoint == withComma.read(cell).isFinite()) continue;
+      if (fitsPoint) return false;
+      hasComma = true;
+    }
+  }
+  return hasComma;
+}
+
 std::vector<std::string> criteoColumns(const Line& first, bool isHeader) {
   const size_t width = first.cells.size();
   if (width < kCriteoFeatures || width > kCriteoFeatures + 2) {
@@ -147,6 +163,7 @@ Dialect findDialect(std::string_view start, const FileRules& rules) {
     std::erase_if(dialect.columns,
                   [&](const auto& name) { return equalIgnoringCase(name, rules.optionalColumn); });
   }
+  if (dialect.separator == ";" && hasOnlyDecimalCommas(lines)) dialect.decimalMark = ',';
   if (hasHeader) {
     dialect.headBytes = header->end;
     dialect.headLines = header->linesToEnd;

@@ -30,6 +30,7 @@ struct Dialect {
   std::string separator;  // " " stands for any run of blanks
   bool quoting = false;
   std::vector<std::string> columns;
+  char decimalMark = 0;  // if the first rows leave no doubt
   size_t headBytes = 0;  // before the first row
   int64_t headLines = 0;
 };

@@ -74,6 +74,7 @@ class FileJob {
       line += chunk.lines;
     }
     file_.separator = dialect_.separator;
+    file_.decimalMark = dialect_.decimalMark;
     file_.columns = dialect_.columns;
   }
 

@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Raise it whenever the same text would give other blocks.
-constexpr int32_t kCacheVersion = 1;
+constexpr int32_t kCacheVersion = 2;
 constexpr int64_t kLeastCachedBytes = 256 << 10;  // less is parsed as fast as it is found
 constexpr size_t kMostColumnsListed = 30;
 
@@ -63,6 +63,7 @@ std::string describeRate(const std::vector<BlockPlace>& blocks,
 
 void ParsedFile::index() {
   numbers.favoursComma = separator == ";";
+  if (numbers.decimalMark == 0) numbers.decimalMark = decimalMark;
   byLowercaseName_.clear();
   for (size_t i = 0; i < columns.size(); ++i) byLowercaseName_.emplace(lowercased(columns[i]), i);
 }
@@ -100,7 +101,7 @@ math::Error LoadedBlock::fault(const std::string& column, size_t code,
 template <class Archive>
 void ParsedFiles::transferIndex(Archive& archive) {
   for (ParsedFile& file : files_) {
-    archive(file.separator);
+    archive(file.separator, file.decimalMark);
     archive.each(file.columns, [&](std::string& column) { archive(column); });
   }
   archive.each(blocks_, [&](BlockPlace& block) {

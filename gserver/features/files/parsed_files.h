@@ -17,6 +17,7 @@ namespace gserver {
 struct ParsedFile {
   std::string path;
   std::string separator;
+  char decimalMark = 0;  // as the first rows show it
   std::vector<std::string> columns;
   NumberStyle numbers;
 

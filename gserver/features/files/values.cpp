@@ -41,6 +41,23 @@ Number readWithMark(std::string_view text, char decimalMark) {
   return readPlainNumber(plain);
 }
 
+// For "1 234 567,8", whose spaces may be of the kinds that do not break, or "1'234.5".
+std::optional<std::string> withoutGroupSpaces(std::string_view text) {
+  if (text.size() > kMostGroupedBytes) return std::nullopt;
+  for (const std::string_view space : {" ", "'", "\xC2\xA0", "\xE2\x80\xAF"}) {
+    if (text.find(space) == std::string_view::npos) continue;
+    std::string closed(text);
+    for (size_t at = 0; (at = closed.find(space, at)) != std::string::npos; ++at) {
+      closed.replace(at, space.size(), " ");
+    }
+    const std::string_view whole = std::string_view(closed).substr(0, closed.find_first_of(".,"));
+    if (!isGrouped(whole, ' ') || closed.rfind(' ') > whole.size()) break;
+    std::erase(closed, ' ');
+    return closed;
+  }
+  return std::nullopt;
+}
+
 class TimeText {
  public:
   explicit TimeText(std::string_view text) : rest_(text) {}
@@ -133,6 +150,7 @@ Number NumberStyle::read(std::string_view text) const {
   const auto is = [&](std::string_view word) { return equalIgnoringCase(text, word); };
   if (std::ranges::any_of(kMissing, is)) return {Kind::kMissing};
   if (is("true") || is("false")) return {Kind::kFinite, is("true") ? 1.0 : 0.0};
+  if (const std::optional<std::string> closed = withoutGroupSpaces(text)) return read(*closed);
   if (decimalMark == ',' || text.find(',') == std::string_view::npos) return {};
 
   const Number withPoint = readWithMark(text, '.');
