@@ -3,9 +3,8 @@
 #include <glog/logging.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "gserver/random.h"
+#include "gserver/data/held_out_choice.h"
 #include "math/error.h"
 
 namespace gserver {
@@ -32,15 +31,9 @@ std::string entitle(std::string_view title, std::string_view text) {
   return fmt::format("{}:{}{}", title, text.starts_with('\n') ? "" : " ", text);
 }
 
-// Each run of samples has its share held out, so that even a small file gives some.
 bool PythonSource::Share::has(Reply::Place place) const {
-  const double run = 1 / heldOutFraction;
-  const auto number = static_cast<double>(place.sample - 1);
-  const double runNumber = std::floor(number * heldOutFraction);
-  const auto first = static_cast<int64_t>(std::ceil(runNumber * run));
-  const auto length = std::max<int64_t>(1, std::llround(std::ceil((runNumber + 1) * run)) - first);
-  const uint64_t bits = randomBits(randomBits(seed, place.entry), static_cast<uint64_t>(runNumber));
-  return (first + static_cast<int64_t>(bits % length) == place.sample - 1) == givesHeldOut;
+  const HeldOutChoice choice{heldOutFraction, randomBits(seed, place.entry)};
+  return choice.has(place.sample - 1) == givesHeldOut;
 }
 
 PythonSource::PythonSource(std::shared_ptr<ProviderChannel> channel, Description description)

@@ -34,7 +34,7 @@ constexpr std::array<TypeName, 12> kTypes{{
     {"weight", " columns table "},
     {"history", " vocabulary form max_length "},
     {"item_log_share", ""},
-    {"fields", " columns table vocabulary min_count size unknown_rate form buckets "},
+    {"fields", " columns table vocabulary min_count size unknown_rate form buckets standardize "},
     {"measurements", " columns table "},
 }};
 constexpr std::array<std::string_view, 4> kForms{"sequence", "sum", "mean", "sqrt"};
@@ -203,6 +203,9 @@ Feature declare(const paddle::FeatureConfig& config, FittedFeatures& fitted) {
         feature.type == kFields && fitted.rules.hasEntries() && feature.namedColumns.empty();
   }
   const FeatureType type = feature.type;
+  if (type == kFields && !feature.isOfEntries && config.has_standardize()) {
+    throw math::Error("only the fields of LIBSVM and libffm have values to standardize");
+  }
   if ((type == kHistory && fitted.userColumn.empty()) ||
       (feature.isOfInteractions() && fitted.itemColumn.empty())) {
     throw math::Error("it needs the data's user and item columns to be named");

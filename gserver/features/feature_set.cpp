@@ -139,6 +139,15 @@ std::unique_ptr<DataProvider> FeatureSet::openFiles(const std::vector<std::strin
                                                     const ReadOptions& options) const {
   FileRules rules = fitted_->rules;
   rules.keepsEmptyRows = true;
+  // Parquet and CSV have the same named columns, so either may stand for the other.
+  const bool isParquet = !files.empty() && lowercased(files[0]).ends_with(".parquet");
+  const bool isCsv = !files.empty() && lowercased(files[0]).ends_with(".csv");
+  if (isParquet && rules.type == FileRules::Type::kDelimited) {
+    rules = {FileRules::Type::kParquet, ",", {}, true, rules.numbers, "", "", true};
+  } else if (isCsv && rules.type == FileRules::Type::kParquet) {
+    rules.type = FileRules::Type::kDelimited;
+    rules.separator.clear();
+  }
   const std::vector<std::string> needed = SampleMaker(fitted_, slots).neededColumns();
   if (!needed.empty()) rules.landmark = needed.front();
   const BlockStore::Limits limits{.memoryBytes = static_cast<uint64_t>(fitted_->poolBytes)};

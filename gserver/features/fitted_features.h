@@ -81,6 +81,7 @@ struct Feature {
   std::vector<std::string> rowIds;  // columns left out
   int32_t fieldCount = 1;
   double mean = 0;
+  std::vector<float> divisors;  // of the entries' values, by id; 1 for ids past its end
 
   // Made by `prepare`.
   std::vector<int32_t> idOfItem;          // of a history

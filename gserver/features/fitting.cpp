@@ -1,6 +1,9 @@
 #include "gserver/features/fitting.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "gserver/features/keys.h"
 
 namespace gserver {
 namespace {
@@ -36,6 +39,7 @@ void adopt(FittedFeatures& earlier, FittedFeatures& fitted) {
     feature.rowIds = std::move(old->rowIds);
     feature.fieldCount = old->fieldCount;
     feature.mean = old->mean;
+    feature.divisors = std::move(old->divisors);
   }
   if (equalIgnoringCase(earlier.userColumn, fitted.userColumn) &&
       equalIgnoringCase(earlier.itemColumn, fitted.itemColumn)) {
@@ -105,6 +109,26 @@ void keepSideTable(FittedFeatures& fitted, int32_t table,
     }
   };
   scan(RowSelection::allOf(files), {keep}, pool);
+}
+
+// An index whose values pass 1 is divided by the largest. Ids below `firstNew` keep their scale.
+void findDivisors(const FittedFeatures& fitted, Feature& feature, int32_t firstNew,
+                  const RowSelection& rows, math::ThreadPool& pool) {
+  const Vocabulary& vocabulary = fitted.vocabularies[feature.vocabulary];
+  const EntryKeys keys(feature, fitted.rules.type == FileRules::Type::kLibffm);
+  EntryKeys::Groups groups;
+  const BlockTask widen = [&](const SelectedBlock& block) {
+    const std::span<const float> values = block.entries.values;
+    if (std::ranges::all_of(values, [](float value) { return std::abs(value) <= 1; })) return;
+    keys.findIds(vocabulary, block, groups);
+    for (size_t entry = 0; entry < values.size(); ++entry) {
+      const int32_t id = groups.ids[entry];
+      if (id < firstNew || std::abs(values[entry]) <= 1) continue;
+      if (id >= std::ssize(feature.divisors)) feature.divisors.resize(id + 1, 1);
+      feature.divisors[id] = std::max(feature.divisors[id], std::abs(values[entry]));
+    }
+  };
+  scan(rows, {widen}, pool);
 }
 
 std::vector<Interaction> readInteractions(FittedFeatures& fitted, const RowSelection& rows,
@@ -190,8 +214,18 @@ void fit(FittedFeatures& fitted, FittedFeatures* earlier, const TrainingData& da
     countAndMeasure(fitted, table, rows, counts, {}, pool);
     keepSideTable(fitted, table, files, pool);
   }
-  for (size_t i = 0; i < counts.size(); ++i) fitted.vocabularies[i].admit(counts[i], pool);
-  for (Feature& feature : fitted.features) feature.isFitted = true;
+  std::vector<int32_t> sizesBefore;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    sizesBefore.push_back(fitted.vocabularies[i].size);
+    fitted.vocabularies[i].admit(counts[i], pool);
+  }
+  for (Feature& feature : fitted.features) {
+    if (feature.isOfEntries && feature.isStandardized) {
+      const int32_t firstNew = feature.isFitted ? sizesBefore[feature.vocabulary] : 0;
+      findDivisors(fitted, feature, firstNew, data.training, pool);
+    }
+    feature.isFitted = true;
+  }
   fitInteractions(fitted, data, pool);
   fitted.prepare();
 }

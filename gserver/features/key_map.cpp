@@ -42,7 +42,7 @@ void KeyMap::probe(Cells keys, const Visit& visit) const {
 }
 
 void KeyMap::reserve(size_t keys) {
-  const size_t wanted = 2 * keys + 16;
+  const size_t wanted = keys + keys / 2 + 16;
   if (wanted <= slots_.size()) return;
   if (keys >= kMost) throw math::Error("a column has over {} distinct values; hash it", kMost);
   PagedArray<Slot> grown;

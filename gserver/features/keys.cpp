@@ -51,8 +51,9 @@ void Tokens::split(Cells cells, const Feature& feature) {
   }
 }
 
-EntryKeys::EntryKeys(const Feature& feature, bool hasFields) : columns_(feature.columns.size()) {
-  for (size_t column = 0; hasFields && column < columns_; ++column) {
+EntryKeys::EntryKeys(const Feature& feature, bool hasFields) {
+  for (const FittedColumn& column : feature.columns) parts_.push_back(column.part);
+  for (size_t column = 0; hasFields && column < parts_.size(); ++column) {
     const double named = readPlainNumber(feature.columns[column].name).value;
     const size_t field = named >= 0 && named <= UINT16_MAX ? static_cast<size_t>(named) : 0;
     columnOfField_.resize(std::max(columnOfField_.size(), field + 1), -1);
@@ -61,8 +62,8 @@ EntryKeys::EntryKeys(const Feature& feature, bool hasFields) : columns_(feature.
 }
 
 void EntryKeys::group(const SelectedBlock& block, Groups& groups) const {
-  groups.keys.resize(columns_);
-  groups.entries.resize(columns_);
+  groups.keys.resize(parts_.size());
+  groups.entries.resize(parts_.size());
   for (auto& keys : groups.keys) keys.clear();
   for (auto& entries : groups.entries) entries.clear();
   for (const RowNumber row : block.chosen) {
@@ -73,6 +74,18 @@ void EntryKeys::group(const SelectedBlock& block, Groups& groups) const {
       groups.keys[column].push_back(block.entries.indices[entry]);
       groups.entries[column].push_back(entry);
     }
+  }
+}
+
+void EntryKeys::findIds(const Vocabulary& vocabulary, const SelectedBlock& block,
+                        Groups& groups) const {
+  group(block, groups);
+  groups.ids.assign(block.entries.values.size(), -1);
+  for (size_t column = 0; column < parts_.size(); ++column) {
+    groups.found.resize(groups.keys[column].size());
+    vocabulary.findIds(parts_[column], {groups.keys[column], block.text}, groups.found);
+    for (size_t i = 0; const uint32_t entry : groups.entries[column])
+      groups.ids[entry] = groups.found[i++];
   }
 }
 

@@ -39,8 +39,12 @@ class EntryKeys {
   struct Groups {
     std::vector<std::vector<Cell>> keys;
     std::vector<std::vector<uint32_t>> entries;  // each key's number in the block
+    std::vector<int32_t> found;
+    std::vector<int32_t> ids;  // by entry
   };
   void group(const SelectedBlock& block, Groups& groups) const;
+  // Fills `groups`, with `ids` for the entries in them and -1 for others.
+  void findIds(const Vocabulary& vocabulary, const SelectedBlock& block, Groups& groups) const;
 
   // Or -1.
   int32_t columnOf(const Block& block, size_t entry) const {
@@ -50,7 +54,7 @@ class EntryKeys {
   }
 
  private:
-  size_t columns_;
+  std::vector<int32_t> parts_;  // by column
   std::vector<int32_t> columnOfField_;
 };
 

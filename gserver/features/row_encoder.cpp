@@ -212,16 +212,15 @@ void RowEncoder::appendEntries(const Output& output, const SelectedBlock& block,
                                EncodedRows& rows) const {
   const Feature& feature = *output.feature;
   const auto& entries = block.entries;
-  output.entries->group(block, rows.groups);
-  rows.entryIds.resize(entries.values.size());
-  for (size_t column = 0; column < feature.columns.size(); ++column) {
-    const std::vector<Cell>& keys = rows.groups.keys[column];
-    rows.ids.resize(keys.size());
-    fitted_.vocabularies[feature.vocabulary].findIds(feature.columns[column].part,
-                                                     {keys, block.text}, rows.ids);
-    for (size_t i = 0; i < keys.size(); ++i)
-      rows.entryIds[rows.groups.entries[column][i]] = rows.ids[i];
-  }
+  const Vocabulary& vocabulary = fitted_.vocabularies[feature.vocabulary];
+  output.entries->findIds(vocabulary, block, rows.groups);
+  const auto valueOf = [&](uint32_t entry, int32_t id) {
+    const float value = entries.values[entry];
+    if (!feature.isStandardized) return value;
+    const int32_t part = feature.columns[output.entries->columnOf(block, entry)].part;
+    if (id == vocabulary.parts[part].unknown) return std::clamp(value, -1.0F, 1.0F);
+    return id < std::ssize(feature.divisors) ? value / feature.divisors[id] : value;
+  };
 
   std::vector<Word>& words = rows.words;
   size_t lengthPlace = words.size();
@@ -244,8 +243,8 @@ void RowEncoder::appendEntries(const Output& output, const SelectedBlock& block,
       const auto end = std::find_if(next, own.end(), [&](auto& one) { return one.first > field; });
       if (isByField) words.push_back(static_cast<Word>(end - next));
       for (; next != end; ++next) {
-        words.push_back(rows.entryIds[next->second]);
-        words.push_back(std::bit_cast<Word>(entries.values[next->second]));
+        words.push_back(rows.groups.ids[next->second]);
+        words.push_back(std::bit_cast<Word>(valueOf(next->second, words.back())));
       }
     }
     words[lengthPlace++] = static_cast<Word>((words.size() - first) * sizeof(Word));

@@ -40,7 +40,6 @@ struct EncodedRows {
   Tokens tokens;
   EntryKeys::Groups groups;
   std::vector<int32_t> ids;
-  std::vector<int32_t> entryIds;
   std::vector<std::pair<int32_t, uint32_t>> rowEntries;
   std::vector<double> times;
 };

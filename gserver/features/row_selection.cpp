@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "gserver/random.h"
+#include "gserver/data/held_out_choice.h"
 #include "math/thread_pool.h"
 
 namespace gserver {
@@ -55,27 +55,24 @@ Split holdOutLatest(const std::shared_ptr<const ParsedFiles>& files, int64_t cou
   return split;
 }
 
-// The rows are cut into `count` runs, each of which gives one.
-Split holdOutAtRandom(const std::shared_ptr<const ParsedFiles>& files, int64_t count,
-                      uint64_t seed) {
-  const auto side = [count, seed, rows = files->rows()](bool isHeldOut) -> RowFilter {
+Split holdOutAtRandom(const std::shared_ptr<const ParsedFiles>& files, HeldOutChoice choice) {
+  const auto side = [choice](bool isHeldOut) -> RowFilter {
     return [=](const LoadedBlock& block, std::vector<RowNumber>& chosen) {
       const int64_t first = block.place->firstRow;
       const int64_t end = first + block.place->rows;
-      const auto startOf = [&](int64_t run) { return scaled(rows, run, count); };
-      int64_t next = first;
-      for (int64_t run = scaled(count, first, rows); next < end; ++run) {
-        const int64_t start = startOf(run);
-        const uint64_t place = randomBits(seed, run) % (startOf(run + 1) - start);
-        const int64_t heldOut = start + static_cast<int64_t>(place);
-        if (heldOut < first) continue;
+      for (int64_t next = first, run = choice.runOf(first); next < end; ++run) {
+        const int64_t heldOut = choice.chosenIn(run);
+        if (heldOut < next) continue;
         for (; !isHeldOut && next < std::min(heldOut, end); ++next) chosen.push_back(next - first);
         if (isHeldOut && heldOut < end) chosen.push_back(heldOut - first);
         next = heldOut + 1;
       }
     };
   };
-  return {{files, side(false), files->rows() - count}, {files, side(true), count}};
+  const int64_t rows = files->rows();
+  const int64_t lastRun = choice.runOf(rows - 1);
+  const int64_t count = lastRun + int{choice.chosenIn(lastRun) < rows};
+  return {{files, side(false), rows - count}, {files, side(true), count}};
 }
 
 }  // namespace
@@ -139,10 +136,12 @@ Split holdOut(const std::shared_ptr<const ParsedFiles>& files, double fraction,
     throw math::Error("{} has only one row, so none can be held out for validation",
                       files->title());
   }
-  const int64_t count =
-      std::clamp<int64_t>(std::llround(fraction * static_cast<double>(rows)), 1, rows - 1);
-  return timeColumn.empty() ? holdOutAtRandom(files, count, seed)
-                            : holdOutLatest(files, count, timeColumn, pool);
+  const auto all = static_cast<double>(rows);
+  // The first run must end within the rows, or none might be held out.
+  if (timeColumn.empty())
+    return holdOutAtRandom(files, {std::max(fraction, 1 / (all - 0.5)), seed});
+  const int64_t count = std::clamp<int64_t>(std::llround(fraction * all), 1, rows - 1);
+  return holdOutLatest(files, count, timeColumn, pool);
 }
 
 }  // namespace gserver

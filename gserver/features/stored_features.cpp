@@ -50,7 +50,7 @@ void transfer(Archive& archive, FittedFeatures& fitted) {
     });
   }
   for (Feature& feature : fitted.features) {
-    archive(feature.isFitted, feature.fieldCount, feature.mean);
+    archive(feature.isFitted, feature.fieldCount, feature.mean, feature.divisors);
     names(feature.rowIds);
     archive.each(feature.columns, [&](FittedColumn& column) {
       archive(column.name, column.part, column.isNumeric, column.isGuessed, column.boundaries,
@@ -92,6 +92,7 @@ void check(const Feature& feature, const FittedFeatures& fitted) {
   const bool takesSeveral = feature.isWildcard() || feature.type == FeatureType::kNumbers;
   require(feature.isFitted && (needsNoColumn || !feature.columns.empty()) &&
           (takesSeveral || feature.columns.size() <= 1));
+  require(std::ranges::all_of(feature.divisors, [](float divisor) { return divisor >= 1; }));
   if (feature.isOfEntries) {
     require(feature.fieldCount >= std::ssize(feature.columns) && feature.fieldCount <= 1 << 16);
   }

@@ -12,10 +12,10 @@ import pytest
 CONFIG = """
 from paddle.trainer_config_helpers import *
 
-options = dict(format=get_config_arg("format", str, "csv"), cache=get_config_arg("cache", bool, True))
 define_table_data(
     get_config_arg("train", str, "train.csv"), get_config_arg("test", str, "test.csv"),
-    user="user", item="film", pool_megabytes=get_config_arg("pool", float, 128), **options,
+    user="user", item="film", pool_megabytes=get_config_arg("pool", float, 128),
+    format=get_config_arg("format", str, "csv"), cache=get_config_arg("cache", bool, True),
 )
 films = side_table("films.csv", key="film")
 settings(batch_size=100, learning_rate=0.02, learning_method=AdamOptimizer())
@@ -32,6 +32,7 @@ inputs_ = [
     fields_feature(),
 ]
 click = fc_layer(inputs_, 2, SoftmaxActivation())
+serve(click)
 outputs(classification_cost(click, label_feature("click"), weight=weight_feature("weight")))
 """
 TEXT_CONFIG = """
@@ -158,7 +159,7 @@ def test_memory_does_not_follow_a_streamed_file(tables):
     assert kilobytes[1] - kilobytes[0] < 15_000  # the extra rows would take 75 MB
 
 
-def test_parquet_trains_as_its_csv_does(tables):
+def test_parquet_trains_as_its_csv_does(tables, build):
     arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     for part, table in [("train", rows(3000, range(500), 1)), ("test", rows(200, range(9), 2))]:
         table = list(table)
@@ -174,6 +175,12 @@ def test_parquet_trains_as_its_csv_does(tables):
     python = f"--python_bin={sys.executable}"
     tables.run(python, "--config_args=format=parquet,train=train.parquet,test=test.parquet")
     assert parameters(tables) == expected
+    predict = [str(build / "paddle"), "predict", "--model=output/pass-00001", "--use_gpu=false"]
+    scores = [
+        subprocess.check_output([*predict, python, f"--input=test.{kind}"], cwd=tables.folder)
+        for kind in ("parquet", "csv")
+    ]
+    assert scores[0] == scores[1] and len(scores[0].splitlines()) == 201
     assert "give format=parquet" in tables.fail("--config_args=train=train.parquet")
     assert "cannot read train.csv: " in tables.fail(python, "--config_args=format=parquet")
 

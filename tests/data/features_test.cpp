@@ -228,6 +228,12 @@ TEST_F(Features, HeldOutRowsAreSeededOrTheLatest) {
   };
   const Texts first = heldOut("");
   EXPECT_EQ(heldOut(""), first);
+  const std::string whole = text;
+  text += "50,2024-02-01\n51,2024-02-01\n";
+  const auto longer = fit(
+      text, text, R"(features { name: "n" type: "numbers" standardize: false })", "selection {}");
+  EXPECT_THAT(show(*longer, kValidation, {"n"}), testing::IsSupersetOf(first));
+  text = whole;
   options_.seed = 2;
   EXPECT_NE(heldOut(""), first);
   EXPECT_THAT(heldOut(R"(time_column: "when")"), UnorderedElementsAre("0", "1", "2", "3", "5"));

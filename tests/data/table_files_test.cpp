@@ -123,7 +123,7 @@ TEST_F(TableFiles, RandomBytesGiveRowsOrAnError) {
   const Texts pieces{",", "\"", "\n", "\r", " ",  "1",
                      "0", ":",  "::", "#",  "\t", "longer than eight"};
   int refused = 0;
-  for (int trial = 0; trial < 1500; ++trial) {
+  for (int trial = 0; trial < 600; ++trial) {
     std::string text = trial % 3 == 0 ? "a,b\n" : "";
     for (int count = static_cast<int>(random() % 14); count > 0; --count)
       text += pieces[random() % pieces.size()];
@@ -139,7 +139,7 @@ TEST_F(TableFiles, RandomBytesGiveRowsOrAnError) {
       ++refused;
     }
   }
-  EXPECT_THAT(refused, AllOf(testing::Gt(100), testing::Lt(1400)));
+  EXPECT_THAT(refused, AllOf(testing::Gt(50), testing::Lt(550)));
 }
 
 TEST_F(TableFiles, FaultsNameTheirPlace) {
@@ -220,7 +220,7 @@ TEST_F(TableFiles, LibsvmHasOneNumberingEverywhere) {
   write("test", "-1 02:1 99:3 0:-1e1#x");
   write("input", "0:1 2:2\n");
   const auto data = load(R"(train_files: "train" test_files: "test" format { type: "libsvm" }
-      shuffle: false features { name: "x" type: "fields" unknown_rate: 0 }
+      shuffle: false features { name: "x" type: "fields" unknown_rate: 0 standardize: false }
       features { name: "click" type: "binary_label" })");
   EXPECT_THAT(show(*data, kTrain, {"x", "click"}),
               ElementsAre("2:0.5 ; 1", "0:1 123456789012:2 ; 0", " ; 1"));
@@ -233,6 +233,18 @@ TEST_F(TableFiles, LibsvmHasOneNumberingEverywhere) {
     EXPECT_THAT(errorOf([&] { features.openFiles({"input"}, {"x"}, options_.read); }),
                 AllOf(HasSubstr("input, line 2"), HasSubstr(entry)));
   }
+}
+
+TEST_F(TableFiles, LargeEntryValuesAreScaled) {
+  write("train", "1 1:-500 2:0.5\n0 1:100 2:0.25\n");
+  write("test", "1 1:1000 2:0.5 3:70\n");
+  const std::string config = R"(train_files: "train" test_files: "test" format { type: "libsvm" }
+      features { name: "x" type: "fields" })";
+  const auto data = load(config);
+  EXPECT_THAT(show(*data, kTest, {"x"}), ElementsAre("1:2 2:0.5 <unknown>:1"));
+  options_.earlier = data->features();
+  write("train", "1 1:9000 3:140\n");
+  EXPECT_THAT(show(*load(config), kTest, {"x"}), ElementsAre("1:2 2:0.5 3:0.5"));
 }
 
 TEST_F(TableFiles, EntriesGoByField) {

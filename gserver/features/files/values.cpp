@@ -48,7 +48,7 @@ std::optional<std::string> withoutGroupSpaces(std::string_view text) {
     if (text.find(space) == std::string_view::npos) continue;
     std::string closed(text);
     for (size_t at = 0; (at = closed.find(space, at)) != std::string::npos; ++at) {
-      closed.replace(at, space.size(), " ");
+      closed.erase(at, space.size() - 1)[at] = ' ';
     }
     const std::string_view whole = std::string_view(closed).substr(0, closed.find_first_of(".,"));
     if (!isGrouped(whole, ' ') || closed.rfind(' ') > whole.size()) break;

@@ -49,6 +49,7 @@ def explain(error: BaseException) -> str:
     if isinstance(error, ProviderError) and not report.stack:
         return str(error)
     text = "".join(report.format()).rstrip()
-    if isinstance(error, SyntaxError):
-        text += "\nProviders run under Python 3; code for Python 2 must be converted."
+    from paddle.config.report import python2_advice  # only failing runs pay for it
+
+    text += python2_advice(error, (error.text or "") if isinstance(error, SyntaxError) else "")
     return f"\n{text}" if "\n" in text else text

@@ -325,6 +325,7 @@ def fields_feature(
     *,
     by_field: bool = False,
     buckets: int | None = None,
+    standardize: bool | None = None,
     table: SideTable | None = None,
     name: str | None = None,
     min_count: int | None = None,
@@ -335,8 +336,9 @@ def fields_feature(
     """An id for each column that is not ignored, the time, a row id or another feature's.
 
     Numeric columns are bucketed, and each field has its own unknown id. LIBSVM and libffm lines
-    give their entries, with values. The result is one sparse row or, `by_field`, a sequence of
-    exactly `field_count` steps: ids if `is_ids`, else sparse rows. Both forms have the same ids.
+    give their entries, with values that are scaled into [-1, 1] unless `standardize=False`.
+    The result is one sparse row or, `by_field`, a sequence of exactly `field_count` steps: ids if
+    `is_ids`, else sparse rows. Both forms have the same ids.
     """
     vocabulary = vocabulary or ("fields" if table is None else f"{_table_name(table)}.fields")
     return _declare(
@@ -347,6 +349,7 @@ def fields_feature(
         is_ids=by_field,
         form="sequence" if by_field else "sum",
         buckets=buckets,
+        standardize=standardize,
         **_id_fields(min_count, hash_size, vocabulary, unknown_rate),
     )
 
