@@ -22,11 +22,17 @@ FORMULA PixelPlace pixelPlaceOf(int column, int height, int width) {
   return p;
 }
 
-// It divides only on leaving a line.
+// It divides only for a step past the next line.
 FORMULA PixelPlace pixelPlaceAfter(PixelPlace p, int step, int height, int width) {
   p.column += step;
   p.x += step;
-  return p.x < width ? p : pixelPlaceOf(p.column, height, width);
+  if (p.x < width) return p;
+  p.x -= width;
+  if (p.x >= width) return pixelPlaceOf(p.column, height, width);
+  if (++p.y < height) return p;
+  p.y = 0;
+  ++p.channel;
+  return p;
 }
 
 // The lane's columns one by one, as places in planes of the given size.

@@ -62,8 +62,11 @@ KERNEL maxOfWindows(Work whole, Out y, Out winners, In x, WINDOW_NUMBERS) {
   const Floats places = ownRowOf(whole, winners);
   const bool areAllPairs = across.window == 2 && across.padding == 0 &&
                            pixelUnderTap(across, positionsAcross - 1, 1) < width;
-  EACH_PLANE(whole, positionsAcross) {
-    const PixelPlace p = pixelPlaceOf(w.first, positionsDown, positionsAcross);
+  Work w = whole;  // the lane's share of one line
+  for (PixelPlace p = pixelPlaceOf(w.first, positionsDown, positionsAcross); p.column < whole.end;
+       p = pixelPlaceAfter(p, columnPastShare(w) - w.first, positionsDown, positionsAcross)) {
+    w.first = p.column;
+    w.end = lesserIndex(p.column - p.x + positionsAcross, whole.end);
     const PixelSpan lines = cutWindow(down, p.y);
     const Floats plane = fromColumn(ownRowOf(w, x), p.channel * height * width);
     if (areAllPairs && lines.count == 2) {
@@ -122,16 +125,25 @@ FORMULA PixelSpan positionsOfBlock(WindowAxis axis, int block, int turn) {
   return span;
 }
 
-FORMULA void giveToWinner(Work w, Floats dx, Floats dy, Floats winners, int column, int plane) {
-  const int winner = (int)at(winners, w.row, column);
-  if (winner >= 0) dx.data[(Offset)w.row * dx.stride + plane + winner] += at(dy, w.row, column);
+FORMULA void giveToWinner(Floats plane, int winner, float gradient) {
+  if (winner >= 0) plane.data[winner] += gradient;
 }
 
+// A load may have to wait for the addresses of earlier stores, so it finds several at a time.
 FORMULA void giveToAllWinners(Work whole, Floats dx, Floats dy, Floats winners, int positions,
                               int pixels) {
   EACH_PLANE(whole, positions) {
-    const int plane = w.first / positions * pixels;
-    for (int c = w.first; c < w.end; c += w.step) giveToWinner(w, dx, dy, winners, c, plane);
+    const Floats plane = fromColumn(dx, w.first / positions * pixels);
+    Offset c = w.first;
+    for (const Offset step = w.step; c + 3 * step < w.end; c += 4 * step) {
+      const int first = (int)winners.data[c], second = (int)winners.data[c + step];
+      const int third = (int)winners.data[c + 2 * step], fourth = (int)winners.data[c + 3 * step];
+      giveToWinner(plane, first, dy.data[c]);
+      giveToWinner(plane, second, dy.data[c + step]);
+      giveToWinner(plane, third, dy.data[c + 2 * step]);
+      giveToWinner(plane, fourth, dy.data[c + 3 * step]);
+    }
+    for (; c < w.end; c += w.step) giveToWinner(plane, (int)winners.data[c], dy.data[c]);
   }
 }
 
@@ -141,7 +153,8 @@ FORMULA void giveToAllWinners(Work whole, Floats dx, Floats dy, Floats winners, 
 KERNEL windowsOfImageBackward(Work w, Out dx, In dy, In winners, WINDOW_NUMBERS, int mode) {
   WINDOW_AXES;
   if (present(winners) && down.window <= down.stride && across.window <= across.stride) {
-    giveToAllWinners(w, dx, dy, winners, positionsDown * positionsAcross, height * width);
+    giveToAllWinners(w, ownRowOf(w, dx), ownRowOf(w, dy), ownRowOf(w, winners),
+                     positionsDown * positionsAcross, height * width);
     return;
   }
   const int blocksDown = blocksInTurn(down.window, down.stride, positionsDown);
@@ -154,7 +167,8 @@ KERNEL windowsOfImageBackward(Work w, Out dx, In dy, In winners, WINDOW_NUMBERS,
       for (int j = js.first; j < js.first + js.count; ++j) {
         const int column = (p.channel * positionsDown + i) * positionsAcross + j;
         if (present(winners)) {
-          giveToWinner(w, dx, dy, winners, column, plane);
+          giveToWinner(fromColumn(ownRowOf(w, dx), plane), (int)at(winners, w.row, column),
+                       at(dy, w.row, column));
           continue;
         }
         const PixelSpan lines = cutWindow(down, i);
