@@ -12,10 +12,10 @@ HERE = Path(__file__).resolve().parent
 DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 SITE = "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion"
 CHECKSUMS = {
-    "train-images-idx3-ubyte.gz": "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
-    "train-labels-idx1-ubyte.gz": "a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845",
-    "t10k-images-idx3-ubyte.gz": "346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073",
-    "t10k-labels-idx1-ubyte.gz": "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5",
+    "train-images-idx3": "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
+    "train-labels-idx1": "a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845",
+    "t10k-images-idx3": "346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073",
+    "t10k-labels-idx1": "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5",
 }
 
 
@@ -24,7 +24,8 @@ def find_data(options: argparse.Namespace) -> Path:
         return Path(options.folder)
     if DEBIAN_FOLDER.is_dir():
         return DEBIAN_FOLDER
-    return demo_support.fetch_files(SITE, CHECKSUMS, options.work_dir / "fashion-mnist")
+    files = {f"{name}-ubyte.gz": sha256 for name, sha256 in CHECKSUMS.items()}
+    return demo_support.fetch_files(SITE, files, options.work_dir / "fashion-mnist")
 
 
 def check_data(folder: Path, validate: bool) -> dict[str, int]:

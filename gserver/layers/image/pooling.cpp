@@ -160,7 +160,9 @@ std::unique_ptr<Layer> makePooling(LayerSetup& setup) {
   config.set_output_x(across.positions);
   config.set_output_y(down.positions);
   const Signal& y = outputImage(setup, Shape::of(shape.channels, down.positions, across.positions));
-  const Signal* mask = nullptr;
+  const Signal* mask = config.pool_type() == kMaximumWithMask
+                           ? &setup.extraOutput("mask", y.width, y.rows)
+                           : nullptr;
   return std::make_unique<Pooling>(x, y, mask, summary, std::vector{math::Windows{down, across}});
 }
 

@@ -129,6 +129,14 @@ TEST_P(Image, MaxPoolingLetsDivergenceReachTheCost) {
   }
 }
 
+TEST_P(Image, TheMaskHoldsEachMaximumsPlace) {
+  const std::string pooled = R"(pool_conf { pool_type: "max-pool-with-mask" size_x: 2 stride: 2 })";
+  EXPECT_THAT(predict({2, 2, 2}, {0, 1, 5, 5, 2, 3, 1, 0},
+                      layer("pool", "pool", in("x", pooled)) +
+                          layer("y", "addto", in("pool", R"(input_layer_argument: "mask")"))),
+              near({2, 1}));
+}
+
 TEST_P(Image, APyramidAlwaysHasItsBins) {
   const std::string spp = R"(spp_conf { pool_type: "max-projection" pyramid_height: 3 })";
   EXPECT_THAT(predict({1, 3, 3}, counting(9), layer("y", "spp", in("x", spp))),
