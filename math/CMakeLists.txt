@@ -19,13 +19,17 @@ add_library(paddle_math STATIC
   cpu/convolution_method.cpp
   cpu/convolution_task.cpp
   cpu/cpu_device.cpp
+  cpu/cpu_loop.cpp
   cpu/cpu_program.cpp
+  cpu/cpu_waves.cpp
   cpu/direct_convolution.cpp
   cpu/kernel_loops.cpp
   cpu/kernel_task.cpp
+  cpu/packed_product.cpp
   cpu/product_task.cpp
   cpu/winograd_convolution.cpp
   installation.cpp
+  loop_program.cpp
   matrix.cpp
   recorder.cpp
   scheduler.cpp

@@ -7,7 +7,3 @@ target_sources(paddle_gserver PRIVATE
   result_ring.cpp
   row_groups.cpp
   schema.cpp)
-
-foreach(source cpu/cpu_loop cpu/cpu_waves cpu/packed_product loop_program)
-  target_sources(paddle_math PRIVATE ${PROJECT_SOURCE_DIR}/math/${source}.cpp)
-endforeach()

@@ -93,3 +93,23 @@ def test_the_thread_count_changes_statistics_only_by_rounding(convnet):
         return convnet.read_parameter(f"on{threads}/pass-00000/_norm.w2")
 
     assert variances(3) == pytest.approx(variances(1), rel=1e-4)
+
+
+def test_a_recurrent_group_trains_image_layers_as_a_plain_network_does(convnet):
+    def trained(features):
+        convnet.set_network(
+            IMAGE
+            + "def step(x):\n"
+            + "    wide = img_conv_layer(x, 3, 4, padding=1, param_attr=ParamAttr(name='w'),\n"
+            + "                          bias_attr=False)\n"
+            + "    return img_pool_layer(img_cmrnorm_layer(wide, 3), 3, stride=2)\n"
+            + f"pooled = pooling_layer({features}, AvgPooling())\n"
+            + "chances = fc_layer(pooled, 3, act=SoftmaxActivation(), name='top')\n"
+            + "outputs(classification_cost(chances, data_layer('label', 3)))\n"
+        )
+        convnet.run("--config_args=rate=0.002", "--trainer_count=1")
+        return convnet.read_parameter("output/pass-00001/w")
+
+    assert trained("recurrent_group(step, image)") == pytest.approx(
+        trained("step(image)"), abs=1e-5
+    )

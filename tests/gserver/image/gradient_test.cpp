@@ -4,13 +4,18 @@ namespace tests {
 
 GradientSuite gradientSuite() {
   // "picture" has 4 channels of 3 x 5 pixels, "strip" is a sequence of such, and "fixed" is data.
-  const std::string pictures =
-      R"(layers { name: "fixed" type: "data" height: 3 width: 5 }
-         layers { name: "picture" type: "fc" size: 60 active_type: "tanh" height: 3 width: 5 )" +
-      in("fixed") + R"(} layers { name: "strip" type: "fc" size: 60 height: 3 width: 5 )" +
-      in("steps") + R"(} layers { name: "filters" type: "fc" size: 32 )" + in("dense") +
-      R"(} layers { name: "box" type: "slope_intercept" slope: 0 intercept: 2 )" + in("counts") +
-      "}";
+  // Random biases keep pixels apart, since differences fail where a maximum changes its place.
+  const auto picture = [](const std::string& name, const std::string& source) {
+    return fmt::format(R"(parameters {{ name: "{0}.b" initial_std: 1.5 }}
+                          layers {{ name: "{0}" type: "fc" size: 60 height: 3 width: 5
+                                    bias_parameter_name: "{0}.b" {1} }})",
+                       name, in(source));
+  };
+  const std::string pictures = picture("picture", "one") + picture("strip", "steps") +
+                               R"(layers { name: "fixed" type: "data" height: 3 width: 5 }
+         layers { name: "filters" type: "fc" size: 32 inputs { input_layer_name: "dense" } }
+         layers { name: "box" type: "slope_intercept" slope: 0 intercept: 2
+                  inputs { input_layer_name: "counts" } })";
   const std::string bias = R"( bias_parameter_name: "bias" )";
   const auto conv = [](const std::string& more) {
     return "conv_conf { channels: 4 filter_size: 2 " + more + " }";
@@ -27,7 +32,7 @@ GradientSuite gradientSuite() {
                                             num_filters: 2 {} }})",
                        type, size, conv("stride: 2"));
   };
-  const std::string byBatch = " use_global_stats: false ";
+  const std::string byBatch = " use_global_stats: false moving_average_fraction: 1 ";
   const std::string gains = R"(norm_conf { norm_type: "cross-channel-norm" })";
   std::vector<Case> cases = {
       {"exconv", "num_filters: 6 shared_biases: true" + bias +
@@ -44,8 +49,8 @@ GradientSuite gradientSuite() {
       {"mixed", operation("conv", 4)},
       {"mixed", operation("convt", 120)},
       {"pool", in("picture", pool("max-projection", "size_x: 2 stride: 2"))},
-      {"pool", in("strip", pool("cudnn-max-pool", "size_x: 3 padding: 1"))},
-      {"pool", in("picture", pool("avg-projection", "size_x: 3 stride: 2 padding: 1"))},
+      {"pool", in("picture", pool("cudnn-max-pool", "size_x: 3 padding: 1"))},
+      {"pool", in("strip", pool("avg-projection", "size_x: 3 stride: 2 padding: 1"))},
       {"pool", in("picture", pool("cudnn-avg-incl-pad-pool", "size_x: 2 stride: 2 padding: 1"))},
       {"spp", in("picture", spp("max-projection"))},
       {"spp", in("picture", spp("avg-projection"))},
