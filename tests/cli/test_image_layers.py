@@ -28,7 +28,7 @@ def test_a_floor_mode_pool_feeds_the_next_layer(project):
 
 
 def test_an_image_is_concatenated_with_a_flat_layer(project):
-    both = "concat_layer([img_pool_layer(image, 6, pool_size_y=4), sum_to_one_norm_layer(image)])"
+    both = "concat_layer([img_pool_layer(image, 6, pool_size_y=4), slope_intercept_layer(image)])"
     (row,) = predict(project, both)
     assert row[:2] == [23, 47] and len(row) == 2 + SIZE
 
