@@ -132,8 +132,8 @@ Signal& TimeLoop::addCarriedMemory(const std::string& name, int64_t width) {
 void TimeLoop::requireUnitForEachSample(const Signal& y) {
   inner_.schema.requireSame(
       Extent::kSamples, unitsOf(y.rows),
-      fmt::format(R"({}: a step's samples and the rows or sequences of "{}" must be equally many)",
-                  origin_, y.name));
+      fmt::format(R"(a step's samples and the rows or sequences of "{}" must be equally many)",
+                  y.name));
 }
 
 void TimeLoop::remember(const Signal& memory, const Signal& next) {

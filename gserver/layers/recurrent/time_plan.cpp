@@ -27,7 +27,7 @@ void TimeLoop::checkSources(const BatchPlan& plan) const {
   const Source& first = sources_.front();
   for (const auto& [name, samples] : sources_) {
     if (plan.count(samples) == plan.count(first.samples)) continue;
-    throw math::Error(R"({}: "{}" has {} samples in a batch, but "{}" has {})", origin_, first.name,
+    throw math::Error(R"("{}" has {} samples in a batch, but "{}" has {})", first.name,
                       plan.count(first.samples), name, plan.count(samples));
   }
   for (const Input& input : inputs_) {
@@ -37,8 +37,8 @@ void TimeLoop::checkSources(const BatchPlan& plan) const {
     const auto sample =
         static_cast<int32_t>(std::ranges::mismatch(own, leading).in1 - own.begin() - 1);
     if (sample + 1 == std::ssize(own)) continue;
-    throw math::Error(R"({}: "{}" gives sample {} of a batch {} steps, but "{}" gives it {})",
-                      origin_, leadingInput().outer->name, sample, lengthOf(leading, sample),
+    throw math::Error(R"("{}" gives sample {} of a batch {} steps, but "{}" gives it {})",
+                      leadingInput().outer->name, sample, lengthOf(leading, sample),
                       input.outer->name, lengthOf(own, sample));
   }
 }
