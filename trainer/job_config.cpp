@@ -107,13 +107,10 @@ JobConfig readStoredConfig(const Options& options, const StoredModel& model) {
                       options.configArgs, path, remedy);
   }
   config.proto = withoutPaths(model.config());
-  for (const auto* source : {&config.proto.data_config(), &config.proto.test_data_config(),
-                             &config.proto.validation_data_config()}) {
-    const char* risk = options.job == Job::kMerge ? nullptr : wayToRunCode(*source, path);
-    if (risk != nullptr) {
-      throw math::Error("the config stored in {} is not used, since {}; if you trust the model, {}",
-                        path, risk, remedy);
-    }
+  const char* risk = options.job == Job::kMerge ? nullptr : riskOfRunning(config.proto, path);
+  if (risk != nullptr) {
+    throw math::Error("the config stored in {} is not used, since {}; if you trust the model, {}",
+                      path, risk, remedy);
   }
   LOG(INFO) << "Using the config stored in " << path;
   return config;

@@ -28,8 +28,6 @@ bool isWithin(const Path& inner, const Path& outer) {
   return *relation.begin() != "..";
 }
 
-}  // namespace
-
 const char* wayToRunCode(const paddle::DataConfig& source, const Path& modelFolder) {
   for (const paddle::DataConfig& part : source.sub_data_configs()) {
     if (const char* way = wayToRunCode(part, modelFolder)) return way;
@@ -43,6 +41,19 @@ const char* wayToRunCode(const paddle::DataConfig& source, const Path& modelFold
   const Path package = Path(".") / module.substr(0, module.find_first_of("./"));
   if (isWithin(".", modelFolder) || isWithin(modelFolder, package)) {
     return "its provider could be imported from the model's own files";
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const char* riskOfRunning(const paddle::TrainerConfig& config, const Path& model) {
+  for (const auto* source :
+       {&config.data_config(), &config.test_data_config(), &config.validation_data_config()}) {
+    if (const char* way = wayToRunCode(*source, model)) return way;
+  }
+  for (const paddle::EvaluatorConfig& evaluator : config.model_config().evaluators()) {
+    if (!evaluator.result_file().empty()) return "an evaluator in it would overwrite a file";
   }
   return nullptr;
 }

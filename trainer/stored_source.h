@@ -1,13 +1,13 @@
 #pragma once
 
-#include "proto/DataConfig.pb.h"
+#include "proto/TrainerConfig.pb.h"
 #include "trainer/file.h"
 
 namespace trainer {
 
-// A model folder may come from anyone, and its stored config names a Python provider and pickled
-// arguments. Says how opening that source could run code that came with the folder; null if it
-// could not.
-const char* wayToRunCode(const paddle::DataConfig& source, const Path& modelFolder);
+// A model may come from anyone, and its stored config names a Python provider, pickled arguments
+// and files to write. Says how using it could run the model's code or harm files; null if it could
+// not.
+const char* riskOfRunning(const paddle::TrainerConfig& config, const Path& model);
 
 }  // namespace trainer

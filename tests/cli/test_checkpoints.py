@@ -284,6 +284,7 @@ def test_loading_a_model_executes_none_of_it(trained):
     for old, new in [
         ('load_data_module: "provider"', 'load_data_module: "output.pass-00001.config"'),
         ('load_data_args: "', f'load_data_args: {calling} "'),
+        ("  evaluators {", '  evaluators { result_file: "executed"'),
     ]:
         altered = {"config": stored.replace(old, new)}
         change_manifest(trained, lambda manifest, altered=altered: manifest.update(altered))
