@@ -67,7 +67,12 @@ FORMULA Real choose(Mask condition, Real yes, Real no) {
 }
 FORMULA bool anyOf(Mask condition) { return !hn::AllFalse(Tag(), condition); }
 
-FORMULA Real laneNumbers() { return hn::Iota(Tag(), 0); }
+// Highway's `Iota` fills an array lane by lane at each call.
+FORMULA Real laneNumbers() {
+  HWY_ALIGN static constexpr float kNumbers[] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                 8, 9, 10, 11, 12, 13, 14, 15};
+  return hn::Load(Tag(), kNumbers);
+}
 FORMULA Real columnNumber(Column c) { return laneNumbers() + static_cast<float>(c.first); }
 FORMULA Mask isColumn(Column c, int column) {
   return laneNumbers() == static_cast<float>(column - c.first);
@@ -77,13 +82,22 @@ FORMULA Mask isBefore(Column c, int column) {
 }
 FORMULA Real inRow(Column c, Real x, float outside) {
   if (HWY_LIKELY(c.left >= kLanes)) return x;
-  return choose(hn::FirstN(Tag(), c.left), x, outside);
+  return choose(laneNumbers() < static_cast<float>(c.left), x, outside);
 }
 
+// `scramble` and `uniformOne`, for all lanes at once.
+using BitsTag = hn::RebindToUnsigned<Tag>;
+FORMULA hn::Vec<BitsTag> scrambleLanes(hn::Vec<BitsTag> x) {
+  x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(BitsTag(), 0x7feb352dU));
+  x = hn::Mul(hn::Xor(x, hn::ShiftRight<15>(x)), hn::Set(BitsTag(), 0x846ca68bU));
+  return hn::Xor(x, hn::ShiftRight<16>(x));
+}
 FORMULA Real uniformAt(Bits rowKey, Column c) {
-  HWY_ALIGN float lanes[kLanes];
-  for (int i = 0; i < kLanes; ++i) lanes[i] = uniformOne(rowKey, static_cast<int>(c.first) + i);
-  return hn::Load(Tag(), lanes);
+  const hn::RebindToSigned<Tag> ints;
+  const auto columns = hn::Add(hn::BitCast(BitsTag(), hn::ConvertTo(ints, laneNumbers().v)),
+                               hn::Set(BitsTag(), static_cast<Bits>(c.first)));
+  const auto bits = scrambleLanes(hn::Xor(hn::Set(BitsTag(), rowKey), scrambleLanes(columns)));
+  return Real(hn::ConvertTo(Tag(), hn::BitCast(ints, hn::ShiftRight<8>(bits)))) * 0x1p-24f;
 }
 
 using dialect::sumLanes;
