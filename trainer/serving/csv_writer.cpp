@@ -1,8 +1,5 @@
 #include "trainer/serving/csv_writer.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <csignal>
 #include <cstdio>
 
@@ -26,17 +23,13 @@ CsvWriter::CsvWriter(const Path& destination) {
   if (destination.empty()) {
     std::signal(SIGPIPE, SIG_DFL);  // `| head` ends the job quietly, as it does any filter
   } else if (exists(destination) && !is_regular_file(destination)) {
-    file_ = File::create(destination);
+    stream_ = File::create(destination);
   } else {
-    destination_ = weakly_canonical(absolute(destination));
-    makeWritableFolder(destination_.parent_path(), "--output");
-    file_ = File::create(destination_.parent_path() / fmt::format(".unfinished-{}.csv", getpid()));
-    if (exists(destination_)) permissions(file_->path(), status(destination_).permissions());
+    const Path real = weakly_canonical(absolute(destination));
+    makeWritableFolder(real.parent_path(), "--output");
+    draft_.emplace(real);
+    if (exists(real)) permissions(draft_->file().path(), status(real).permissions());
   }
-}
-
-CsvWriter::~CsvWriter() {
-  if (!destination_.empty()) unlink(file_->path().c_str());
 }
 
 void CsvWriter::text(std::string_view cell) {
@@ -53,8 +46,8 @@ void CsvWriter::endRow() {
 }
 
 void CsvWriter::flush() {
-  if (file_) {
-    file_->write(pending_);
+  if (draft_ || stream_) {
+    (draft_ ? draft_->file() : *stream_).write(pending_);
   } else if (std::fwrite(pending_.data(), 1, pending_.size(), stdout) != pending_.size() ||
              std::fflush(stdout) != 0) {
     throwErrno("write", "standard output");
@@ -64,9 +57,7 @@ void CsvWriter::flush() {
 
 void CsvWriter::finish() {
   flush();
-  if (destination_.empty()) return;
-  file_->sync();
-  rename(file_->path(), destination_);
+  if (draft_) draft_->finish();
 }
 
 }  // namespace trainer

@@ -15,9 +15,6 @@ namespace trainer {
 class CsvWriter {
  public:
   explicit CsvWriter(const Path& destination);
-  ~CsvWriter();
-  CsvWriter(const CsvWriter&) = delete;
-  CsvWriter& operator=(const CsvWriter&) = delete;
 
   // Text that a spreadsheet would take for a formula gets an apostrophe before it.
   void text(std::string_view cell);
@@ -35,9 +32,9 @@ class CsvWriter {
   }
   void flush();
 
-  Path destination_;  // empty unless the file is to be renamed
-  std::optional<File> file_;
-  std::string pending_;  // each cell is followed by a comma until its row ends
+  std::optional<DraftFile> draft_;
+  std::optional<File> stream_;  // a pipe or a device
+  std::string pending_;         // each cell is followed by a comma until its row ends
 };
 
 }  // namespace trainer

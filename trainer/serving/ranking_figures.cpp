@@ -1,5 +1,7 @@
 #include "trainer/serving/ranking_figures.h"
 
+#include <glog/logging.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -10,27 +12,20 @@
 namespace trainer {
 namespace {
 
-struct Wanted {
-  std::vector<int32_t> items;  // ascending and distinct
-  int64_t unknownItems = 0;
-
-  int64_t count() const { return std::ssize(items) + unknownItems; }
-};
+// Ascending and distinct. Items that the model does not know are negative.
+using Wanted = std::vector<int32_t>;
 
 std::map<int32_t, Wanted> wantedByUser(std::span<const gserver::UserItem> pairs,
                                        const Ranker& ranker) {
   std::map<int32_t, Wanted> all;
   for (const auto& [user, item] : pairs) {
-    if (user < 0) continue;
-    if (item < 0) {
-      ++all[user].unknownItems;
-    } else if (!std::ranges::binary_search(ranker.leftOut(user), item)) {
-      all[user].items.push_back(item);
+    if (user >= 0 && !std::ranges::binary_search(ranker.leftOut(user), item)) {
+      all[user].push_back(item);
     }
   }
   for (auto& [user, wanted] : all) {
-    std::ranges::sort(wanted.items);
-    wanted.items.erase(std::ranges::unique(wanted.items).begin(), wanted.items.end());
+    std::ranges::sort(wanted);
+    wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
   }
   return all;
 }
@@ -44,14 +39,14 @@ struct Sums {
     const auto discount = [](int64_t place) { return 1 / std::log2(place + 2); };
     double hits = 0, gain = 0, idealGain = 0;
     for (int64_t place = 0; place < std::min<int64_t>(depth, std::ssize(ranking)); ++place) {
-      if (!std::ranges::binary_search(wanted.items, ranking[place].candidate)) continue;
+      if (!std::ranges::binary_search(wanted, ranking[place].candidate)) continue;
       ++hits;
       gain += discount(place);
     }
-    for (int64_t place = 0; place < std::min<int64_t>(depth, wanted.count()); ++place) {
+    for (int64_t place = 0; place < std::min<int64_t>(depth, std::ssize(wanted)); ++place) {
       idealGain += discount(place);
     }
-    recall += hits / static_cast<double>(wanted.count());
+    recall += hits / static_cast<double>(std::ssize(wanted));
     ndcg += gain / idealGain;
   }
 };
@@ -67,6 +62,8 @@ std::string rankingFigures(const TrainedModel& model, const gserver::TableData& 
   Ranker ranker(model, deepest,
                 part == gserver::DataPart::kTest ? Seen::kInTrainingOrHeldOut : Seen::kInTraining);
   const auto wanted = wantedByUser(data.pairs(part), ranker);
+  LOG_IF(WARNING, wanted.empty())
+      << "Recall and NDCG are 0: no known user has a new item in this data";
   std::vector<int32_t> users;
   for (const auto& [user, items] : wanted) users.push_back(user);
   std::vector<Sums> sums;
