@@ -8,6 +8,8 @@ It generates clicks in Criteo's format, and reports:
     vowpalwabbit), which is given the same rows in its own format
   - the rate at which one thread parses the text
   - the time and memory for a streamed file, and for one that is ten times as large
+
+Our log loss is that of the held-out tenth of the rows; Vowpal Wabbit's is its progressive loss.
 """
 
 from __future__ import annotations

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple, Union
+from typing import Any, NamedTuple, Union
 
 from paddle.config import builder, checks
 from paddle.config.errors import ConfigError
@@ -204,10 +204,10 @@ def categories_feature(
     )
 
 
-def tokens_feature(column: str, **options: object) -> Feature:
+def tokens_feature(column: str, **options: Any) -> Feature:
     """A sequence of the cell's words, in lower case. Options are those of `categories_feature`."""
-    usual = {"separator": "", "form": "sequence", "lowercase": True}
-    return categories_feature(column, **{**usual, **options})  # type: ignore[arg-type]
+    usual: dict[str, Any] = {"separator": "", "form": "sequence", "lowercase": True}
+    return categories_feature(column, **{**usual, **options})
 
 
 @checks.helper
@@ -395,7 +395,7 @@ def _id_fields(
     hash_size: int | None,
     vocabulary: Feature | str | None,
     unknown_rate: float | None,
-) -> dict[str, object]:
+) -> dict[str, Any]:
     return {
         "min_count": min_count,
         "size": None if hash_size is None else checks.size(hash_size, "hash_size"),
