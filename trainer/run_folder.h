@@ -19,6 +19,8 @@ class RunFolder {
   void prepare(gserver::GradientMachine& machine);
 
   void save(const std::string& name, const TrainingPoint& point);
+  // For a `best` that this job cannot judge: it is moved aside rather than replaced.
+  void spareEarlierBest() { saveDir_->spareBest(); }
   void remove(const std::string& name);
   // Progress is written within a second or so, and the other kinds at once.
   void record(const std::string& kind, Moment moment, int64_t step,

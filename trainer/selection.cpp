@@ -73,7 +73,7 @@ void Selection::noteBest(const Score& score) {
 
 // A run that resumes from before its best model must be allowed to get there again.
 void Selection::noteMiss(Moment moment) {
-  state_.validationsSinceBest = moment > best_->moment ? state_.validationsSinceBest + 1 : 0;
+  state_.validationsSinceBest = moment.follows(best_->moment) ? state_.validationsSinceBest + 1 : 0;
 }
 
 }  // namespace trainer

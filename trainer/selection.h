@@ -15,7 +15,10 @@ struct Moment {
   int pass = 0;
   int64_t batches = 0;  // trained in that pass
 
-  auto operator<=>(const Moment&) const = default;
+  bool operator==(const Moment&) const = default;
+  bool follows(const Moment& other) const {
+    return pass != other.pass ? pass > other.pass : batches > other.batches;
+  }
 };
 
 // Follows the validations of a run: which model is the best, and when to give up on a better one.

@@ -84,29 +84,37 @@ class TrainJob {
   Path bestFolder() const { return at_.saveDir / kBestFolder; }
 
   void initialize() {
-    const StoredModel* resumed = start_.resumedModel();
-    if (resumed != nullptr && validates()) resumeSelection(*resumed);
+    if (selection_ && at_.startPass > 0) resumeSelection();
     start_.initialize(machine_, /*restoresState=*/true);
     step_ = machine_.stateCounters().at("steps");
     if (at_.startPass > 0) previousSave_ = at_.startPass - 1;
   }
 
   // The best model is validated again, since the data or the metric may have changed.
-  void resumeSelection(const StoredModel& resumed) {
-    if (isDone(bestFolder())) {
-      const StoredModel best(bestFolder());
-      if (best.features() != resumed.features()) {
-        throw math::Error("{} has other vocabularies than {}, so it is another run's; move it away",
-                          bestFolder().string(), resumed.path().string());
-      }
-      ModelLoader(machine_, best, options_.load).loadForTests();
-      const auto& manifest = best.manifest();
-      const Moment moment = manifest ? Moment{manifest->pass, manifest->batches} : Moment{};
-      selection_->noteBest(selection_->score(session_.validate(), moment));
+  void resumeSelection() {
+    if (!exists(bestFolder())) return;
+    const std::optional<Moment> moment = validates() ? loadEarlierBest() : std::nullopt;
+    if (!moment) return folder_.spareEarlierBest();
+    selection_->noteBest(selection_->score(session_.validate(), *moment));
+    const StoredModel* resumed = start_.resumedModel();
+    if (resumed != nullptr && resumed->manifest() && resumed->manifest()->selection) {
+      selection_->restore(*resumed->manifest()->selection);
     }
-    if (resumed.manifest() && resumed.manifest()->selection) {
-      selection_->restore(*resumed.manifest()->selection);
+  }
+
+  // Gives nothing if that model does not suit this job's network and vocabularies.
+  std::optional<Moment> loadEarlierBest() try {
+    const StoredModel best = namedModel(bestFolder(), options_);
+    if (session_.tables() != nullptr &&
+        best.features() != session_.tables()->features().toBytes()) {
+      throw math::Error("it has other vocabularies");
     }
+    ModelLoader(machine_, best, {}).loadForTests();
+    return best.manifest() ? Moment{best.manifest()->pass, best.manifest()->batches} : Moment{};
+  } catch (const math::Error& obstacle) {
+    LOG(WARNING) << bestFolder().string() << " cannot compete with this job's models, and will be "
+                 << "moved aside: " << obstacle.what();
+    return std::nullopt;
   }
 
   // Returns whether another pass follows.

@@ -119,6 +119,18 @@ def test_selection_survives_resuming(ratings):
     ]
 
 
+def test_going_on_from_given_values_never_loses_the_best(ratings):
+    last = validations(ratings.run())[-1][0]
+    best = ratings.contents("output/best")
+    flags = [f"--init_model_path=output/pass-{last:05}", "--start_pass=60", "--num_passes=1"]
+    ratings.run(*flags, "--config_args=rate=3")
+    assert ratings.contents("output/best") == best
+    write_ratings(ratings / "train.csv", 400, seed=3, users=200)
+    ratings.run(*flags)
+    assert ratings.contents("output/earlier-run-1/best") == best
+    assert manifest(ratings, "output/best")["pass"] == 60
+
+
 def test_validation_within_a_pass_can_stop_it(ratings):
     log = ratings.run("--validation_period=5")
     seen = validations(log)

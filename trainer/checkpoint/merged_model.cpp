@@ -95,7 +95,7 @@ MergedModel readMergedModel(const Path& path, const std::string& pythonBin) {
   std::optional<MergedModel> model;
   if (is_regular_file(path)) {
     File file = File::open(path);
-    model.emplace(looksLikeArchive(file) ? unpack(path, pythonBin) : std::move(file));
+    model = MergedModel{looksLikeArchive(file) ? unpack(path, pythonBin) : std::move(file)};
     model->file.seek(0);
     config = readBlock(model->file);
   }

@@ -138,6 +138,7 @@ void SaveDir::save(const std::string& name, const std::function<void(const Path&
     throw;
   }
   if (!holdsOnlyThisRun_) moveEarlierRunAside();
+  if (name == kBestFolder && std::exchange(sparesBest_, false)) moveAside({name});
   if (is_directory(path_ / name)) return replace(name);
   rename(unfinished, path_ / name);
   File::open(path_).sync();
@@ -180,7 +181,10 @@ void SaveDir::moveEarlierRunAside() {
   holdsOnlyThisRun_ = true;
   std::vector<std::string> names = earlierModels();
   std::ranges::copy_if(namesIn(path_), std::back_inserter(names), isRecordName);
-  if (names.empty()) return;
+  if (!names.empty()) moveAside(names);
+}
+
+void SaveDir::moveAside(const std::vector<std::string>& names) {
   Path aside;
   for (int number = 1; aside.empty() || exists(aside); ++number) {
     aside = path_ / fmt::format("earlier-run-{}", number);

@@ -30,6 +30,8 @@ class SaveDir {
   // On failure nothing has changed.
   void save(const std::string& name, const std::function<void(const Path&)>& fill);
   void remove(const std::string& name);
+  // The next save of the best model moves the present one aside.
+  void spareBest() { sparesBest_ = true; }
 
   // Whether the job may write its metrics. It may not while an earlier run's models are in place.
   bool makeRoomForRecords();
@@ -39,12 +41,14 @@ class SaveDir {
   void tidyUp();
   std::vector<std::string> earlierModels() const;
   void moveEarlierRunAside();
+  void moveAside(const std::vector<std::string>& names);
   void replace(const std::string& name);
   void finishReplacing(const std::string& name);
 
   Path path_;
   bool keepsBest_;
   bool holdsOnlyThisRun_;
+  bool sparesBest_ = false;
   gserver::Descriptor lock_;
 };
 
