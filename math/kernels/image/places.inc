@@ -56,6 +56,27 @@ FORMULA int columnPastShare(Work w) {
   for (Work w = shareOfPlane(whole, (whole).first, pixels); w.first < (whole).end; \
        w = shareOfPlane(whole, columnPastShare(w), pixels))
 
+FORMULA Work shareOfLine(Work whole, PixelPlace p, int width) {
+  whole.first = p.column;
+  whole.end = lesserIndex(p.column - p.x + width, whole.end);
+  return whole;
+}
+
+// The first place of a lane's share of each line in turn.
+#define EACH_LINE(p, whole, height, width)                                                  \
+  for (PixelPlace p = pixelPlaceOf((whole).first, height, width); (p).column < (whole).end; \
+       (p) = pixelPlaceAfter(p, columnPastShare(shareOfLine(whole, p, width)) - (p).column, \
+                             height, width))
+
+// The part of a share from column `begin` to before `end`.
+FORMULA Work shareBetween(Work w, int begin, int end) {
+  Work before = w;
+  before.end = greaterIndex(lesserIndex(begin, w.end), w.first);
+  w.first = columnPastShare(before);
+  w.end = lesserIndex(end, w.end);
+  return w;
+}
+
 // Planes of one pixel are taken all at once, since their channels are then the columns.
 #define EACH_CHANNEL(whole, pixels) EACH_PLANE(whole, (pixels) == 1 ? (whole).columns : (pixels))
 

@@ -62,11 +62,8 @@ KERNEL maxOfWindows(Work whole, Out y, Out winners, In x, WINDOW_NUMBERS) {
   const Floats places = ownRowOf(whole, winners);
   const bool areAllPairs = across.window == 2 && across.padding == 0 &&
                            pixelUnderTap(across, positionsAcross - 1, 1) < width;
-  Work w = whole;  // the lane's share of one line
-  for (PixelPlace p = pixelPlaceOf(w.first, positionsDown, positionsAcross); p.column < whole.end;
-       p = pixelPlaceAfter(p, columnPastShare(w) - w.first, positionsDown, positionsAcross)) {
-    w.first = p.column;
-    w.end = lesserIndex(p.column - p.x + positionsAcross, whole.end);
+  EACH_LINE(p, whole, positionsDown, positionsAcross) {
+    const Work w = shareOfLine(whole, p, positionsAcross);
     const PixelSpan lines = cutWindow(down, p.y);
     const Floats plane = fromColumn(ownRowOf(w, x), p.channel * height * width);
     if (areAllPairs && lines.count == 2) {

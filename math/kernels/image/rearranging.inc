@@ -16,15 +16,29 @@ KERNEL channelsFirst(Work w, Out x, InAny y, int channels, int pixels, int piece
   }
 }
 
+FORMULA void putScaledShare(Work w, Floats y, Floats x, float factor) {
+  EACH_COLUMN(c) { put(y, w.row, c, factor * load(x, w.row, c)); }
+}
+
+FORMULA void putZeroShare(Work w, Floats y) {
+  EACH_COLUMN(c) { put(y, w.row, c, 0.0f); }
+}
+
 // y[c][i][j] = x[c + shiftChannels][i + shiftDown][j + shiftAcross], or 0 outside x.
-KERNEL shiftImage(Work w, Out y, In x, int outHeight, int outWidth, int channels, int height,
+KERNEL shiftImage(Work whole, Out y, In x, int outHeight, int outWidth, int channels, int height,
                   int width, int shiftChannels, int shiftDown, int shiftAcross) {
-  EACH_PIXEL(p, outHeight, outWidth) {
+  EACH_LINE(p, whole, outHeight, outWidth) {
+    const Work w = shareOfLine(whole, p, outWidth);
     const int channel = p.channel + shiftChannels;
-    putPixel(y, w.row, p.column,
-             isOnAxis(channel, channels)
-                 ? pixelOrZero(x, w.row, channel, p.y + shiftDown, p.x + shiftAcross, height, width)
-                 : 0.0f);
+    if (!isOnAxis(channel, channels) || !isOnAxis(p.y + shiftDown, height)) {
+      putZeroShare(w, y);
+      continue;
+    }
+    const int begin = p.column - p.x - shiftAcross;  // the column of y that x's line starts at
+    const Floats line = fromColumn(x, (channel * height + p.y + shiftDown) * width - begin);
+    putZeroShare(shareBetween(w, 0, begin), y);
+    putScaledShare(shareBetween(w, begin, begin + width), y, line, 1.0f);
+    putZeroShare(shareBetween(w, begin + width, w.end), y);
   }
 }
 
@@ -34,11 +48,17 @@ FORMULA bool isWithinBox(Floats boxes, int row, int axis, int index) {
 }
 
 // Multiplies what is inside the row's box: its first and last channel, line and column, from 1.
-KERNEL scaleBox(Work w, Out y, In x, In boxes, int height, int width, float factor) {
-  EACH_PIXEL(p, height, width) {
-    const bool isInside = isWithinBox(boxes, w.row, 0, p.channel) &&
-                          isWithinBox(boxes, w.row, 1, p.y) && isWithinBox(boxes, w.row, 2, p.x);
-    putPixel(y, w.row, p.column, (isInside ? factor : 1.0f) * at(x, w.row, p.column));
+KERNEL scaleBox(Work whole, Out y, In x, In boxes, int height, int width, float factor) {
+  EACH_LINE(p, whole, height, width) {
+    const Work w = shareOfLine(whole, p, width);
+    if (!isWithinBox(boxes, w.row, 0, p.channel) || !isWithinBox(boxes, w.row, 1, p.y)) {
+      putScaledShare(w, y, x, 1.0f);
+      continue;
+    }
+    for (int c = w.first; c < w.end; c += w.step) {
+      const bool isInside = isWithinBox(boxes, w.row, 2, p.x + c - w.first);
+      putPixel(y, w.row, c, (isInside ? factor : 1.0f) * at(x, w.row, c));
+    }
   }
 }
 
@@ -89,18 +109,31 @@ FORMULA int pixelNotPast(int pixel, int fromSteps, int toSteps) {
   return (int)((Offset)pixel * toSteps / fromSteps);
 }
 
-KERNEL bilinearForward(Work w, Out y, In x, int height, int width, int outHeight, int outWidth) {
-  EACH_PIXEL(p, outHeight, outWidth) {
+KERNEL bilinearForward(Work whole, Out y, In x, int height, int width, int outHeight,
+                       int outWidth) {
+  const int steps = stepsBetweenCorners(outWidth);
+  const float inverseSteps = 1.0f / (float)steps;
+  const int pixelsAhead = pixelNotPast(whole.step, steps, width - 1);
+  const int stepsAhead = (int)((Offset)whole.step * (width - 1) % steps);
+  EACH_LINE(p, whole, outHeight, outWidth) {
+    const Work w = shareOfLine(whole, p, outWidth);
     const int r = pixelNotPast(p.y, stepsBetweenCorners(outHeight), height - 1);
-    const int s = pixelNotPast(p.x, stepsBetweenCorners(outWidth), width - 1);
     const float a = blendWeight(r, height, p.y, outHeight);
-    const float b = blendWeight(s, width, p.x, outWidth);
-    const int corner = (p.channel * height + r) * width + s;
-    const int below = r + 1 < height ? corner + width : corner;
-    const int right = s + 1 < width ? 1 : 0;
-    const float upper = b * at(x, w.row, corner) + (1.0f - b) * at(x, w.row, corner + right);
-    const float lower = b * at(x, w.row, below) + (1.0f - b) * at(x, w.row, below + right);
-    putPixel(y, w.row, p.column, a * upper + (1.0f - a) * lower);
+    const Floats upper = fromColumn(ownRowOf(w, x), (p.channel * height + r) * width);
+    const Floats lower = fromColumn(upper, r + 1 < height ? width : 0);
+    // The place is `past` steps after pixel s.
+    Offset s = pixelNotPast(p.x, steps, width - 1);
+    Offset past = (Offset)p.x * (width - 1) - s * steps;
+    for (int c = w.first; c < w.end; c += w.step) {
+      const Offset right = s + 1 < width ? s + 1 : s;
+      const float b = (float)past * inverseSteps;
+      putPixel(y, w.row, c,
+               a * ((1.0f - b) * upper.data[s] + b * upper.data[right]) +
+                   (1.0f - a) * ((1.0f - b) * lower.data[s] + b * lower.data[right]));
+      past += stepsAhead;
+      s += pixelsAhead + (past >= steps ? 1 : 0);
+      past -= past >= steps ? steps : 0;
+    }
   }
 }
 
