@@ -81,9 +81,11 @@ Table Schema::overAllSteps(Table table) {
 void Schema::close() {
   for (size_t i = 0; i < extents_.size(); ++i) {
     const auto extent = static_cast<Extent>(i);
-    // With a single row, the recorder could not tell row-wise work from any other.
-    extents_[i].most =
-        outer_->addExtent(extents_[i].isSteady, std::max<int64_t>(2, extents_[i].leastCapacity));
+    // With a single row, the recorder could not tell row-wise work from any other. A layer's own
+    // steady extent must keep its exact capacity, though.
+    const bool isExact = extents_[i].isSteady && extent != Extent::kSamples;
+    extents_[i].most = outer_->addExtent(
+        extents_[i].isSteady, std::max<int64_t>(isExact ? 1 : 2, extents_[i].leastCapacity));
     const Extent total = overAllSteps(extent);
     outer_->requireSame(overAllSteps(representative(extent)), total, "steps must agree in rows");
   }

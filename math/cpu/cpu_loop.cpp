@@ -1,7 +1,6 @@
 #include "math/cpu/cpu_loop.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "math/cpu/flush_denormals.h"
@@ -68,9 +67,12 @@ int64_t CpuLoop::firstRowOf(const Addresses& outer, int share) const {
     return work;
   };
   const int64_t wanted = workBefore(rows.rows) * share / pool_.shares();
-  const auto candidates = std::views::iota(0, static_cast<int>(rows.rows) + 1);
-  return *std::ranges::partition_point(candidates,
-                                       [&](int row) { return workBefore(row) < wanted; });
+  Span left{0, rows.rows};
+  while (left.size() > 0) {
+    const int64_t middle = (left.begin + left.end) / 2;
+    left = workBefore(middle) < wanted ? Span{middle + 1, left.end} : Span{left.begin, middle};
+  }
+  return left.begin;
 }
 
 void CpuLoop::runOwnRows(const Addresses& outer, int share) const {
