@@ -26,7 +26,8 @@ class Chooser {
         file_(rows.files->files()[rows.files->blocks().at(0).file]),
         pool_(pool) {
     for (Feature& feature : fitted.features) {
-      if (feature.table == table && !feature.isFitted) features_.push_back(&feature);
+      if (feature.table != table) continue;
+      feature.isFitted ? requireSameRoles(feature) : features_.push_back(&feature);
     }
   }
 
@@ -48,6 +49,7 @@ class Chooser {
         feature->fieldCount =
             feature->isWildcard() ? static_cast<int32_t>(feature->columns.size()) : 1;
       }
+      if (feature->type == kFields && !feature->isOfEntries) feature->mean = feature->fieldCount;
       if (feature->type == kHistory) feature->columns.emplace_back();
       if (feature->type == kFields && feature->columns.empty()) {
         throw math::Error("{} has no columns left for the feature {}{}", file_.path,
@@ -73,6 +75,21 @@ class Chooser {
     Names names = file_.columns;
     std::erase_if(names, [&](const std::string& name) { return hasName(taken, name); });
     return names;
+  }
+
+  // A loaded model keeps its columns, and one that is now the label must not stay an input.
+  void requireSameRoles(const Feature& feature) const {
+    if (!feature.isWildcard() || feature.isOfEntries) return;
+    const Names names = candidates(feature);
+    for (const FittedColumn& column : feature.columns) {
+      rows_.files->require(column.name);
+      const bool isNumeric = column.isNumeric || hasName(fitted_.numericColumns, column.name);
+      if (hasName(names, column.name) && isNumeric == column.isNumeric) continue;
+      throw math::Error(
+          "the loaded model has the column {} among its {}, but this config gives it another role "
+          "or ignores it; train a new model",
+          shown(column.name), shown(feature.name));
+    }
   }
 
   void profile() {
@@ -133,9 +150,11 @@ class Chooser {
     std::vector<bool> isField(UINT16_MAX + 1);
     uint32_t shortest = UINT32_MAX;
     uint32_t longest = 0;
+    double entries = 0;
     const BlockTask look = [&](const SelectedBlock& block) {
       const auto& [starts, indices, values, fields] = block.entries;
       for (const RowNumber row : block.chosen) {
+        entries += starts[row + 1] - starts[row];
         shortest = std::min(shortest, starts[row + 1] - starts[row]);
         longest = std::max(longest, starts[row + 1] - starts[row]);
         for (uint32_t i = starts[row]; i < starts[row + 1] && !fields.empty(); ++i) {
@@ -144,6 +163,7 @@ class Chooser {
       }
     };
     scan(rows_, {look}, pool_);
+    feature.mean = entries / static_cast<double>(rows_.rows);
     if (longest == 0) throw math::Error("{} has labels, but no entries", rows_.files->title());
     if (fitted_.rules.type == FileRules::Type::kLibsvm) {
       feature.columns.emplace_back();

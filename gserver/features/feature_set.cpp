@@ -173,8 +173,8 @@ std::unique_ptr<DataProvider> FeatureSet::openPairs(std::span<const UserItem> pa
     std::vector<Cell>& own = cells[columns.size()];
     for (const UserItem& pair : pairs) {
       const int32_t number = entity == Entity::kUser ? pair.user : pair.item;
-      if (number != -1) requireNumber(*this, entity, number);
-      own.push_back(number == -1 ? kNobody : keys.cells[number]);
+      if (number >= 0) requireNumber(*this, entity, number);
+      own.push_back(number < 0 ? kNobody : keys.cells[number]);
     }
     columns.push_back({own, keys.text.data()});
   }

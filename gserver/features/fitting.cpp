@@ -197,7 +197,8 @@ void fit(FittedFeatures& fitted, FittedFeatures* earlier, const TrainingData& da
          math::ThreadPool& pool) {
   if (earlier != nullptr) adopt(*earlier, fitted);
   requireNamedColumns(fitted, data);
-  fitted.trainingRows = data.training.rows;
+  // Configs share out their L2 by it, and a small update must not wear down what was learnt.
+  fitted.trainingRows = std::max(data.training.rows, earlier ? earlier->trainingRows : 0);
 
   std::vector<KeyMap> referred(fitted.sideTables.size());
   std::vector<BlockTask> findReferred;

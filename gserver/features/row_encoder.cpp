@@ -191,13 +191,13 @@ void RowEncoder::interleave(const SelectedBlock& block, EncodedRows& rows) {
 
 void RowEncoder::appendTokens(const Feature& feature, const SelectedBlock& block,
                               EncodedRows& rows) const {
-  const auto& [cells, codes] = block.column(feature.columns[0].name);
-  rows.tokens.split(cells, feature);
+  const BlockColumn& column = block.column(feature.columns[0].name);
+  rows.tokens.split(column.distinct, feature);
   rows.ids.resize(rows.tokens.keys.size());
   fitted_.vocabularies[feature.vocabulary].findIds(feature.columns[0].part, rows.tokens.keys.view(),
                                                    rows.ids);
   const auto idsOf = [&](RowNumber row) {
-    const uint32_t* start = &rows.tokens.starts[codes[row]];
+    const uint32_t* start = &rows.tokens.starts[column.codes[row]];
     return std::span(rows.ids).subspan(start[0], start[1] - start[0]);
   };
   for (const RowNumber row : block.chosen) {

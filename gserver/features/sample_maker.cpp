@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "gserver/random.h"
 
@@ -40,6 +41,11 @@ SampleMaker::SampleMaker(std::shared_ptr<const FittedFeatures> fitted,
       sources_.push_back(store(Encoded::of(feature)));
     } else {
       sources_.push_back(store({Kind::kSideRow, nullptr, feature.table, feature.needsItsCell()}));
+    }
+    if (feature.type == kItemLogShare) {
+      const std::vector<int64_t>& rows = fitted_->interactions.itemRows;
+      rowsWithItems_ =
+          static_cast<float>(std::max(1.0, std::reduce(rows.begin(), rows.end(), 0.0)));
     }
     if (feature.type != kHistory) continue;
     user_ = store({Kind::kUser});
@@ -115,10 +121,10 @@ void SampleMaker::fillHistory(const Feature& feature, const Batch& stored,
 
 void SampleMaker::fillItemShare(const Batch& stored, BatchSlot& slot) const {
   slot.rows = stored.samples;
-  const auto total = static_cast<float>(fitted_->trainingRows);
   for (const int32_t item : stored.slots[item_].ids) {
     const int64_t rows = item < 0 ? 0 : fitted_->interactions.itemRows[item];
-    slot.values.push_back(std::log(static_cast<float>(std::max<int64_t>(rows, 1)) / total));
+    slot.values.push_back(
+        std::log(static_cast<float>(std::max<int64_t>(rows, 1)) / rowsWithItems_));
   }
 }
 

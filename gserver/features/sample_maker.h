@@ -41,6 +41,7 @@ class SampleMaker {
   int user_ = -1;
   int item_ = -1;
   int time_ = -1;
+  float rowsWithItems_ = 1;
   std::optional<RowEncoder> encoder_;
 };
 

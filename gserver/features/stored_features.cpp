@@ -41,7 +41,7 @@ void transfer(Archive& archive, FittedFeatures& fitted) {
   const auto names = [&](std::vector<std::string>& list) {
     archive.each(list, [&](std::string& name) { archive(name); });
   };
-  archive(fitted.trainingRows);
+  archive(fitted.trainingRows, fitted.rules.numbers.favoursComma);
   for (Vocabulary& vocabulary : fitted.vocabularies) {
     archive(vocabulary.size);
     archive.each(vocabulary.parts, [&](Vocabulary::Part& part) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "gserver/data/open_provider.h"
 #include "gserver/features/fitting.h"
@@ -42,6 +43,26 @@ std::string describe(const FittedFeatures& fitted, const Feature& feature) {
   if (!numeric.empty()) text += "; numeric: " + listed(numeric);
   if (!feature.rowIds.empty()) text += "; left out as row ids: " + listed(feature.rowIds);
   return text;
+}
+
+// A folder or glob of training files easily takes in the file that is meant to judge the model.
+void refuseOverlap(const RowSelection& training, const RowSelection& judging, const char* role) {
+  if (!training.files || !judging.files) return;
+  const auto pathsOf = [](const RowSelection& rows) {
+    std::set<std::string> paths;
+    std::error_code failure;
+    for (const ParsedFile& file : rows.files->files()) {
+      paths.insert(std::filesystem::weakly_canonical(file.path, failure));
+    }
+    return paths;
+  };
+  const std::set<std::string> trained = pathsOf(training);
+  const std::set<std::string> judged = pathsOf(judging);
+  if (trained == judged) return;  // that is no oversight
+  for (const std::string& path : judged) {
+    if (!trained.contains(path)) continue;
+    throw math::Error("{} is both a training file and a {} file; leave it out of one", path, role);
+  }
 }
 
 }  // namespace
@@ -84,8 +105,18 @@ TableData::Parts::Parts(const paddle::TrainerConfig& config, const TableOptions&
   const auto readPart = [&](DataPart part, const auto& patterns) {
     const std::string what = fmt::format("the {} set", kPartNames[static_cast<int>(part)]);
     of(part) = RowSelection::allOf(read(patterns, fitted->rules, what));
+    if (part == DataPart::kTrain) {
+      const std::vector<ParsedFile>& files = of(part).files->files();
+      fitted->rules.numbers.favoursComma |=
+          std::ranges::count(files, ',', &ParsedFile::decimalMark) > 0;
+    } else {
+      refuseOverlap(of(DataPart::kTrain), of(part), kPartNames[static_cast<int>(part)]);
+    }
   };
 
+  if (options.earlier) {
+    fitted->rules.numbers.favoursComma = options.earlier->fitted()->rules.numbers.favoursComma;
+  }
   const bool isFrozen = options.earlier && (options.testOnly || !options.grows);
   if (!isFrozen || !options.testOnly) {
     readPart(DataPart::kTrain, tables.train_files());
@@ -148,10 +179,18 @@ std::vector<UserItem> TableData::pairs(DataPart part) const {
   const RowEncoder encoder(
       fitted, {{Encoded::Kind::kUser}, {.kind = Encoded::Kind::kItem, .isRequired = true}});
   EncodedRows encoded;
+  KeyMap strangers;
   const BlockTask collect = [&](const SelectedBlock& block) {
     encoder.encode(block, encoded);
-    for (size_t i = 0; i < encoded.words.size(); i += 2) {
-      pairs.push_back({encoded.words[i], encoded.words[i + 1]});
+    const BlockColumn& items = block.column(fitted.itemColumn);
+    for (size_t i = 0; i < block.chosen.size(); ++i) {
+      int32_t item = encoded.words[2 * i + 1];
+      if (item < 0) {
+        const auto key = items.distinct.cells.subspan(items.codes[block.chosen[i]], 1);
+        strangers.number({key, block.text}, {&item, 1});
+        item = -1 - item;
+      }
+      pairs.push_back({encoded.words[2 * i], item});
     }
   };
   scan(parts_->of(part), {collect}, parts_->readOptions.pool);

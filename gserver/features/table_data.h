@@ -44,7 +44,8 @@ class TableData {
   // object, and is null if there is no such part.
   std::unique_ptr<DataProvider> open(DataPart part, const std::vector<std::string>& slots) const;
 
-  // One for each row, in order. The config must name the user and item columns.
+  // One for each row, in order. The config must name the user and item columns. Each distinct item
+  // that has no number gets a negative one of its own.
   std::vector<UserItem> pairs(DataPart part) const;
 
   // Lines for the log: what was read, and what was made of it.

@@ -271,6 +271,41 @@ TEST_F(Features, MeasurementsAreToldFromCodesAndRowIds) {
               ElementsAre("0"));
 }
 
+TEST_F(Features, OtherFilesMaySpellValuesTheirOwnWay) {
+  const auto data = fit("a;x\n7;0,5\nTrue;2.900\n=b;1\n", "a;x\n7;2.900\nTRUE;1\n'=b;1\n07;1\n", R"(
+      features { name: "a" type: "category" }
+      features { name: "x" type: "numbers" standardize: false })");
+  const Texts expected{"7 ; 2900", "true ; 1", "=b ; 1", "<unknown> ; 1"};
+  EXPECT_EQ(show(*data, kTest, {"a", "x"}), expected);
+  const FeatureSet set = FeatureSet::fromBytes(data->features().toBytes(), "f");
+  EXPECT_EQ(show(*set.openFiles({"test"}, {"a", "x"}, options_.read), set, {"a", "x"}), expected);
+  EXPECT_THAT(
+      show(*fit("a\n7.0\n", "a\n7\n", R"(features { name: "a" type: "category" })"), kTest, {"a"}),
+      ElementsAre("7"));
+}
+
+TEST_F(Features, NeitherTestFilesNorLabelsLeakIntoTraining) {
+  const std::string fields = R"(features { name: "f" type: "fields" })";
+  const std::string text = "a,y\np,1\n";
+  EXPECT_THAT(errorOf([&] { fit(text, text, R"(train_files: "./tes*")" + fields); }),
+              HasSubstr("both a training file and a test file"));
+  options_.earlier = fit(text + "q,0\n", text, fields)->features();
+  EXPECT_THAT(
+      errorOf([&] { fit(text, text, fields + R"(features { name: "y" type: "binary_label" })"); }),
+      HasSubstr("has the column \"y\" among its \"f\""));
+  EXPECT_THAT(fit(text, text, fields)->features().configArgument(), HasSubstr("table_facts=:2;"));
+}
+
+TEST_F(Features, UnknownItemsOfPairsStayDistinct) {
+  const auto pairs =
+      fit("u,i\na,x\n", "u,i\na,y\nb,z\na,y\na,x\n",
+          R"(user_column: "u" item_column: "i" features { name: "u" type: "category" })")
+          ->pairs(kTest);
+  using testing::FieldsAre;
+  EXPECT_THAT(pairs,
+              ElementsAre(FieldsAre(0, -1), FieldsAre(-1, -2), FieldsAre(0, -1), FieldsAre(0, 0)));
+}
+
 TEST_F(Features, SettingsWithoutEffectAreRefused) {
   for (const auto& [feature, message] : std::vector<std::pair<std::string, std::string>>{
            {R"(type: "categry")", "must be one of category, "},

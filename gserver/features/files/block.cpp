@@ -5,6 +5,33 @@
 #include "gserver/features/files/bytes.h"
 
 namespace gserver {
+namespace {
+
+// One spelling for a value that programs write in several: pandas turns 7 into 7.0 once a column
+// has a gap, and spreadsheets put an apostrophe before text that looks like a formula.
+std::string_view usualSpelling(std::string_view text) {
+  text = trimmed(text);
+  if (text.size() < 2) return text;
+  if (text.ends_with(".0")) {
+    const size_t first = text[0] == '-' ? 1 : 0;
+    const bool isWhole =
+        text.size() > first + 2 && text.find_first_not_of("0123456789", first) == text.size() - 2;
+    if (isWhole) return text.substr(0, text.size() - 2);
+  }
+  if (text[0] == '\'') {
+    const size_t first = text.find_first_not_of('\'');
+    if (first != std::string_view::npos && first == text.find_first_of("-=+@\t\r")) {
+      return usualSpelling(text.substr(first));
+    }
+  }
+  for (const std::string_view truth : {"true", "false"}) {
+    if (text.size() == truth.size() && (text.back() | ' ') == 'e' && equalIgnoringCase(text, truth))
+      return truth;
+  }
+  return text;
+}
+
+}  // namespace
 
 Block::Block(std::string_view bytes) {
   ByteReader read(bytes);
@@ -70,8 +97,9 @@ void BlockWriter::addColumn(Cells column) {
   const std::span<Cell> distinct(distinct_.data() + 1, count);
   for (Cell& cell : distinct) {
     const std::string_view text = textOf(cell, column.text);
-    if (isLong(cell) || (cell != 0 && (isBlank(text.front()) || isBlank(text.back())))) {
-      cell = CellList::store(trimmed(text), text_);
+    const std::string_view usual = usualSpelling(text);
+    if (isLong(cell) || usual.data() != text.data() || usual.size() != text.size()) {
+      cell = CellList::store(usual, text_);
     }
   }
   ByteWriter write(bytes_);

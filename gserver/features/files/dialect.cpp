@@ -98,7 +98,7 @@ std::string chooseSeparator(std::string_view text, Dialect dialect, const FileRu
 }
 
 // Where a spreadsheet writes 1,5 it means a thousand by 1.000.
-bool hasOnlyDecimalCommas(const std::vector<Line>& lines) {
+char evidentDecimalMark(const std::vector<Line>& lines) {
   const NumberStyle withPoint{'.', false, {}};
   const NumberStyle withComma{',', false, {}};
   bool hasComma = false;
@@ -106,11 +106,11 @@ bool hasOnlyDecimalCommas(const std::vector<Line>& lines) {
     for (const std::string& cell : line.cells) {
       const bool fitsPoint = withPoint.read(cell).isFinite();
       if (fitsPoint == withComma.read(cell).isFinite()) continue;
-      if (fitsPoint) return false;
+      if (fitsPoint) return '.';
       hasComma = true;
     }
   }
-  return hasComma;
+  return hasComma ? ',' : 0;
 }
 
 std::vector<std::string> criteoColumns(const Line& first, bool isHeader) {
@@ -163,7 +163,7 @@ Dialect findDialect(std::string_view start, const FileRules& rules) {
     std::erase_if(dialect.columns,
                   [&](const auto& name) { return equalIgnoringCase(name, rules.optionalColumn); });
   }
-  if (dialect.separator == ";" && hasOnlyDecimalCommas(lines)) dialect.decimalMark = ',';
+  if (dialect.separator == ";") dialect.decimalMark = evidentDecimalMark(lines);
   if (hasHeader) {
     dialect.headBytes = header->end;
     dialect.headLines = header->linesToEnd;

@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Raise it whenever the same text would give other blocks.
-constexpr int32_t kCacheVersion = 2;
+constexpr int32_t kCacheVersion = 3;
 constexpr int64_t kLeastCachedBytes = 256 << 10;  // less is parsed as fast as it is found
 constexpr size_t kMostColumnsListed = 30;
 
@@ -62,8 +62,10 @@ std::string describeRate(const std::vector<BlockPlace>& blocks,
 }  // namespace
 
 void ParsedFile::index() {
+  // On entry, `favoursComma` says that kindred files have decimal commas.
+  const bool followsOthers = decimalMark == 0 && separator == ";" && numbers.favoursComma;
+  if (numbers.decimalMark == 0 && (decimalMark == ',' || followsOthers)) numbers.decimalMark = ',';
   numbers.favoursComma = separator == ";";
-  if (numbers.decimalMark == 0) numbers.decimalMark = decimalMark;
   byLowercaseName_.clear();
   for (size_t i = 0; i < columns.size(); ++i) byLowercaseName_.emplace(lowercased(columns[i]), i);
 }
@@ -136,7 +138,11 @@ ParsedFiles::ParsedFiles(const std::vector<std::string>& patterns, const FileRul
       store_->publish(index);
     }
   }
-  for (ParsedFile& file : files_) file.index();
+  const bool hasCommas = std::ranges::count(files_, ',', &ParsedFile::decimalMark) > 0;
+  for (ParsedFile& file : files_) {
+    file.numbers.favoursComma |= hasCommas;
+    file.index();
+  }
 }
 
 ParsedFiles::ParsedFiles(ParsedFile file, const std::vector<Cells>& columns)

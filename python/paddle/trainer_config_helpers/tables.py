@@ -47,14 +47,14 @@ class Feature(LayerOutput):
 
     field_count: int  # of fields_feature and measurements_feature; else 1
     is_ids: bool  # it suits embedding_layer; other features suit fc_layer
-    mean: float  # of a binary or real label
+    mean: float  # of a binary or real label; of fields_feature, the entries in a row
     std: float
     vocabulary: str
 
 
 class TableFacts(NamedTuple):
     known: bool  # False while sizes are placeholders
-    training_rows: int
+    training_rows: int  # on a warm start, no fewer than the loaded model had
 
 
 class SideTable(NamedTuple):
