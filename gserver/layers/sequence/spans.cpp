@@ -1,5 +1,8 @@
 #include "gserver/layers/sequence/spans.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "gserver/engine/row_groups.h"
 #include "gserver/layers/recipes.h"
 
@@ -63,7 +66,11 @@ const Signal& costOfSequences(LayerSetup& setup, int64_t classes, const Spans& s
 
 View overSpans(Step& step, const Spans& spans, Extent rows, int64_t perRow) {
   View domain = step.shape(spans.count, 1);
-  domain.columns = 2 + perRow * step.shape(rows, 1).rows / std::max<int64_t>(1, domain.rows);
+  const int64_t estimate =
+      2 + perRow * step.shape(rows, 1).rows / std::max<int64_t>(1, domain.rows);
+  // The width may be compiled into a GPU's kernel, so it takes few values. No team is wider.
+  constexpr uint64_t kWidest = 128;
+  domain.columns = static_cast<int64_t>(std::min(kWidest, std::bit_ceil<uint64_t>(estimate)));
   return domain;
 }
 
