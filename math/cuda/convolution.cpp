@@ -1,6 +1,7 @@
 #include "math/cuda/convolution.h"
 
 #include <algorithm>
+#include <cstdio>
 
 #include "math/convolution_by_products.h"
 #include "math/cuda/capture.h"
@@ -27,8 +28,16 @@ CudnnObject create(const Cudnn& cudnn, const Cudnn::Kind& kind) {
 struct ConvolutionNodes::Shared {
   explicit Shared(const Context& context) {
     if (!cudnn) return;
-    handle = create(*cudnn, cudnn->handle);
-    checkCudnn(*cudnn, cudnn->setStream(handle.get(), context.stream()), "setting the stream");
+    try {
+      handle = create(*cudnn, cudnn->handle);
+      checkCudnn(*cudnn, cudnn->setStream(handle.get(), context.stream()), "setting the stream");
+    } catch (const MachineError& failure) {
+      // It was merely found on the machine, and may not know this card.
+      std::fprintf(stderr, "paddle_trainer: warning: convolutions run without cuDNN. %s\n",
+                   failure.what());
+      handle.reset();
+      cudnn.reset();
+    }
   }
 
   std::unique_ptr<Cudnn> cudnn = Cudnn::find();
@@ -61,6 +70,8 @@ class ProductsNode final : public Node {
     inOrder.startsEarly = false;
     for (const auto& step : steps_) step->enqueue(inOrder);
   }
+
+  size_t launches() const override { return steps_.size(); }
 
  private:
   Shared shared_;

@@ -27,8 +27,10 @@ class GraphProgram final : public Program {
       : context_(context), feed_(feed), nodes_(planGraph(context, std::move(waves), feed.buffer)) {}
 
   void run(Staging* staging, int first, int count) override {
-    if (nodes_.empty()) return;
-    const auto most = static_cast<int>(std::max<size_t>(1, kMostGraphNodes / nodes_.size()));
+    size_t launches = 0;
+    for (const auto& planned : nodes_) launches += planned.node->launches();
+    if (launches == 0) return;
+    const auto most = static_cast<int>(std::max<size_t>(1, kMostGraphNodes / launches));
     for (const int end = first + count; first < end; first += most) {
       const int runs = std::min(most, end - first);
       cudaGraphExec_t graph = graphFor(runs);

@@ -28,6 +28,7 @@ class Node {
   // Called once all nodes are made, so that their slow preparations overlap.
   virtual void finishPreparing() {}
   virtual void enqueue(const Placement& placement) const = 0;
+  virtual size_t launches() const { return 1; }
 };
 
 // What cuBLASLt does to a product as it writes it.
