@@ -157,8 +157,6 @@ bool isLinear(const paddle::LayerConfig& config) {
   return config.active_type().empty() || config.active_type() == "linear";
 }
 
-[[gnu::weak]] std::vector<SpanActivation> sequenceActivations() { return {}; }
-
 std::unique_ptr<Layer> inTurn(Stages stages) { return std::make_unique<InTurn>(std::move(stages)); }
 
 Stages activationStages(LayerSetup& setup, const Signal& y, const Parameter* bias,

@@ -5,7 +5,11 @@
 namespace gserver {
 
 void transpose(Step& step, const Target& y, const View& x) {
-  step.map(kernels::transposeRows, y, x, x.liveCount(), static_cast<int>(x.rows));
+  constexpr int kTile = 16;
+  const View tiles =
+      step.scratchLike({.rows = (x.columns + kTile - 1) / kTile, .columns = x.rows * kTile});
+  step.launch(kernels::packTiles, x, assign(tiles), x, kTile);
+  step.map(kernels::transposeTiles, y, tiles, x.liveCount(), static_cast<int>(x.rows), kTile);
 }
 
 void sumRepeats(Step& step, const Target& y, const View& x) {

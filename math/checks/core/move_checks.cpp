@@ -37,7 +37,11 @@ void checkTurning(Trial& t) {
 
 void checkTransposing(Trial& t) {
   const Array &x = t.output(t.columns), &y = t.table(t.columns, t.rows + 5);
-  t.map(kernels::transposeRows, t.to(y), x, x.view.liveCount(), static_cast<int>(x.view.rows));
+  constexpr int kTile = 12;
+  const auto capacity = static_cast<int>(x.view.rows);
+  const Array& tiles = t.table(t.columns / kTile + 1, (capacity + 1) * kTile);
+  t.launch(kernels::packTiles, x, assign(tiles), x, kTile);
+  t.map(kernels::transposeTiles, t.to(y), tiles, x.view.liveCount(), capacity, kTile);
   t.expectPut(y, [&](int r, int c) { return c < t.rows ? x(c, r) : 0; });
 }
 
@@ -70,7 +74,7 @@ void addMoveChecks(Checks& checks) {
   addCheck(checks, "repeats", checkRepeats);
   addCheck(checks, "reshapeRows", checkReshaping);
   addCheck(checks, "turnPlanes", checkTurning);
-  addCheck(checks, "transposeRows", checkTransposing);
+  addCheck(checks, "transpose", checkTransposing);
   addCheck(checks, "spansAndRows", checkSpans);
   addCheck(checks, "addRowsById", checkRowsById);
 }

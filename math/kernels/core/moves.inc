@@ -75,10 +75,24 @@ KERNEL turnPlanes(Work w, Out y, In x, int lines, int length, int origin, int li
   }
 }
 
+// A transpose takes two steps, since walking down a column of a wide matrix would miss the cache
+// at every element. First each `tile` columns of x are packed, row after row, into one row:
+//   tiles[j / tile][row * tile + j % tile] = x[row][j]
+KERNEL packTiles(Work w, OutAny tiles, In x, int tile) {
+  EACH_RUN {
+    const int number = w.first / tile;
+    w = cutRun(w, (number + 1) * tile - w.first);
+    const Floats to = fromColumn(tiles, (w.row - number) * tile);
+    EACH_COLUMN(c) { store(to, number, c, load(x, w.row, c)); }
+  }
+}
+
 // y[i][j] = x[j][i], or 0 beyond x's live rows. `liveRows` is absent if all `rows` are.
-KERNEL transposeRows(Work w, Out y, InAny x, Ids liveRows, int rows) {
+KERNEL transposeTiles(Work w, Out y, InAny tiles, Ids liveRows, int rows, int tile) {
   const int live = idOr(liveRows, 0, rows);
-  EACH_ELEMENT(j) { putElement(y, w.row, j, j < live ? at(x, j, w.row) : 0.0f); }
+  const int number = w.row / tile;
+  const Floats from = fromColumn(tiles, w.row % tile);
+  EACH_ELEMENT(j) { putElement(y, w.row, j, j < live ? at(from, number, j * tile) : 0.0f); }
 }
 
 // y[row] = the elements of span `row` of a contiguous column, and then zeros.

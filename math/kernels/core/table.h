@@ -20,7 +20,8 @@
   X(tileRow, kElements)            \
   X(reshapeRows, kElements)        \
   X(turnPlanes, kElements)         \
-  X(transposeRows, kElements)      \
+  X(packTiles, kElements)          \
+  X(transposeTiles, kElements)     \
   X(spanToRow, kElements)          \
   X(rowToSpan, kElements)          \
   X(addRowsById, kElements)        \

@@ -217,7 +217,7 @@ TEST_P(Core, GeneratedColumnsStayInTheirPlaces) {
               ElementsAre(11, 0, 0, 44, 0, 0, 0, 0, 0, 66, 0, 0));
 }
 
-TEST_P(Core, DISABLED_ASoftmaxSeesOnlyTheSelectedColumns) {
+TEST_P(Core, ASoftmaxSeesOnlyTheSelectedColumns) {
   const std::string model =
       layer("y", "selective_fc",
             R"(size: 4 active_type: "softmax" bias_parameter_name: "b")" + in("x") + in("s")) +
