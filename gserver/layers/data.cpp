@@ -1,5 +1,6 @@
 #include "gserver/layer_setup.h"
 #include "gserver/layers/layer_types.h"
+#include "gserver/layers/recurrent/selection.h"
 
 namespace gserver {
 namespace {
@@ -18,7 +19,7 @@ class Data final : public Layer {
                         type.dim);
     }
     Schema& schema = setup.schema();
-    const Rows rows = declareRows(schema, type.level);
+    const Rows rows = declareUnits(schema, type.level);
     setup.output(size, rows,
                  type.isSparse()                 ? Signal::Kind::kSparse
                  : type.kind == SlotKind::kIndex ? Signal::Kind::kIds
@@ -61,17 +62,6 @@ class Data final : public Layer {
   void forward(Step& /*step*/) override {}
 
  private:
-  static Rows declareRows(Schema& schema, SequenceLevel level) {
-    if (level == SequenceLevel::kPlain) return {};
-    Rows rows{schema.addExtent(), level, {Extent::kSamples, schema.addStarts(Extent::kSamples)}};
-    if (level == SequenceLevel::kNested) {
-      rows.subSequences.count = schema.addExtent();
-      rows.subSequences.starts = schema.addStarts(rows.subSequences.count);
-      rows.firstSubs = schema.addStarts(Extent::kSamples);
-    }
-    return rows;
-  }
-
   const Signal* signal_ = nullptr;
 };
 

@@ -125,7 +125,7 @@ class Transpose final : public Layer {
  public:
   explicit Transpose(LayerSetup& setup)
       : x_(setup.values(0)),
-        width_(setup, setup.config().has_size() ? setup.statedSize() : x_.width,
+        width_(setup, sizeOf(setup),
                {hasLiveColumns() ? x_.liveColumns : setup.schema().addSteadyExtent(x_.width)},
                x_.rows.extent, mostRows(setup)),
         y_(width_.output()) {}
@@ -141,13 +141,18 @@ class Transpose final : public Layer {
  private:
   bool hasLiveColumns() const { return x_.liveColumns != Extent::kNone; }
 
+  int64_t sizeOf(LayerSetup& setup) const {
+    if (setup.config().has_size()) return setup.statedSize();
+    return hasLiveColumns() ? mostRows(setup) : x_.width;
+  }
+
   int64_t mostRows(LayerSetup& setup) const {
     constexpr int64_t kLeastSamples = 64;  // a batch of light samples may exceed batch_size
     const int64_t samples = std::max(kLeastSamples, setup.network().batchSize);
     if (x_.rows.extent == Extent::kSamples) return samples;
     const Schema::ExtentSpec& rows = setup.schema().extent(x_.rows.extent);
     constexpr int64_t kRowsInSample = 256;
-    return rows.leastCapacity > 1 ? rows.leastCapacity : samples * kRowsInSample;
+    return rows.isSteady ? rows.leastCapacity : samples * kRowsInSample;
   }
 
   const Signal& x_;

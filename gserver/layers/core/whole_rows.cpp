@@ -48,8 +48,9 @@ class Normalize final : public Layer {
   }
 
   void backward(Step& step) override {
-    step.map(kernels::normalizeBackward, step.toGradient(x_), step.gradient(y_), step.value(x_),
-             sizes_, byLength_);
+    const View dy = step.gradient(y_), x = step.value(x_), dots = step.scratchLike(sizes_);
+    step.launch(kernels::dotRows, x, assign(dots), dy, x);
+    step.map(kernels::normalizeBackward, step.toGradient(x_), dy, x, sizes_, dots, byLength_);
   }
 
   void inspect(const BatchResults& results) override {

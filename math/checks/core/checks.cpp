@@ -87,7 +87,9 @@ void checkNormalize(Trial& t, bool byLength) {
   const Array &dy = t.input(t.columns), &y = t.output(t.columns), &sizes = t.output(1);
   const Array& dx = t.output(t.columns);
   t.map(kernels::normalizeForward, t.to(y), assign(sizes), x, byLength ? 1 : 0);
-  t.map(kernels::normalizeBackward, t.to(dx), dy, x, sizes, byLength ? 1 : 0);
+  const Array& dots = t.output(1);
+  t.launch(kernels::dotRows, x, assign(dots), dy, x);
+  t.map(kernels::normalizeBackward, t.to(dx), dy, x, sizes, dots, byLength ? 1 : 0);
   std::vector<double> inverses(t.rows), along(t.rows);
   for (int r = 0; r < t.rows; ++r) {
     if (r == 2) continue;

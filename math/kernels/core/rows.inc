@@ -48,9 +48,10 @@ KERNEL normalizeForward(Work w, Out y, Out sizes, In x, int byLength) {
   putOne(w, sizes, w.row, 0, size);
 }
 
-KERNEL normalizeBackward(Work w, Out dx, In dy, In x, In sizes, int byLength) {
+// `dots` holds dy . x.
+KERNEL normalizeBackward(Work w, Out dx, In dy, In x, In sizes, In dots, int byLength) {
   const float inverse = inverseOrZero(at(sizes, w.row, 0));
-  const float along = dotOfRows(w, dy, x) * inverse;
+  const float along = at(dots, w.row, 0) * inverse;
   EACH_COLUMN(c) {
     Real sizeSlope = 1.0f;
     if (byLength) sizeSlope = inverse * load(x, w.row, c);

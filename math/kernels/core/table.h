@@ -35,7 +35,7 @@
   X(distanceForward, kRows)        \
   X(exponentBackward, kRows)       \
   X(normalizeForward, kRows)       \
-  X(normalizeBackward, kRows)      \
+  X(normalizeBackward, kElements)  \
   X(countOutside, kRows)           \
   X(bestColumns, kRows)            \
   X(sampleColumn, kRows)           \
