@@ -126,6 +126,13 @@ int ModelOutline::readers(const std::string& name) const {
   return (found != reads_.end() ? found->second : 0) + (returned_.contains(name) ? 2 : 0);
 }
 
+bool ModelOutline::hasGradientPrinted(const std::string& name) const {
+  return std::ranges::any_of(model_.evaluators(), [&](const auto& evaluator) {
+    return evaluator.type() == "gradient_printer" &&
+           std::ranges::count(evaluator.input_layers(), name) > 0;
+  });
+}
+
 std::vector<const paddle::EvaluatorConfig*> ModelOutline::evaluators() const {
   std::map<std::string, int> ranks;
   for (int i = 0; i < model_.sub_models_size(); ++i) {

@@ -377,6 +377,19 @@ def test_a_handed_on_state_teaches_the_weight_nothing(project):
     assert moved["cell0"] == still["cell0"] and moved["z0"] != still["z0"]
 
 
+def test_a_gradient_printer_in_a_step_shows_all_steps(anywhere):
+    network = """
+        def step(row):
+            total = addto_layer([row, memory("sum", 1)], name="sum")
+            gradient_printer_evaluator(total)
+            return total
+        outputs(sum_cost(recurrent_group(step, fc(x, 1, "in"))))
+    """
+    prepare(anywhere, network, sequences([3]))
+    shown = anywhere.run("--num_passes=1").partition("grad matrix")[2]
+    assert [float(line) for line in shown.splitlines()[1:4]] == [3, 2, 1]
+
+
 def test_a_resumed_group_ends_with_the_same_bytes(anywhere):
     prepare(anywhere, GROUPS["sequence layers within a step"], nested(40), NESTED)
     anywhere.run("--save_dir=straight")

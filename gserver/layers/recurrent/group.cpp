@@ -168,7 +168,9 @@ class GroupBuilder {
       if (y.companion != nullptr) outputs.back().rows->companion = &gather(*y.companion);
     }
     for (const auto& [name, y] : inner_.outputs) {
-      if (y != nullptr && outline_.isEvaluated(name)) outer_.outputs[name] = &loop_.addAllSteps(*y);
+      if (y == nullptr || !outline_.isEvaluated(name)) continue;
+      Signal& all = *(outer_.outputs[name] = &loop_.addAllSteps(*y));
+      all.needsGradient = y->needsGradient && outline_.hasGradientPrinted(name);
     }
     loop_.close();
     const bool hasGradient =

@@ -285,7 +285,7 @@ void TimeLoop::backward(Step& step) {
   LoopStep& inner = *step_;
   inner.setOrigin(origin_);
   for (const auto& [y, outer, rowIds] : outputs_) {
-    if (!outer->needsGradient || !y->needsGradient) continue;
+    if (rowIds == Table::kNone || !outer->needsGradient || !y->needsGradient) continue;
     inner.map(kernels::pickRows, inner.toGradient(*y), step.gradient(*outer), inner.table(rowIds));
   }
   std::vector<View> relays;
@@ -300,6 +300,13 @@ void TimeLoop::backward(Step& step) {
   body_.backward(inner);
 
   inner.setOrigin(origin_);
+  for (const Output& output : outputs_) {
+    if (output.rowIds != Table::kNone || !output.outer->needsGradient) continue;
+    inner.postpone(inner.gradient(*output.inner),
+                   [shown = output.outer](Step& outer, const View& all) {
+                     outer.copy(outer.toGradient(*shown), all);
+                   });
+  }
   for (const TableUse& use : tableUses_) {
     const TouchedRows& touched = use.inStep->recorded();
     const View rows = inner.scratch(use.inStep->touchedIds().count, touched.source.columns);

@@ -61,7 +61,8 @@ class TimeLoop final : public Layer {
   // The outer rows that hold a signal of the body, each step's at the place that it read.
   Rows rowsOfOutput(const Signal& y);
   void addOutput(const Signal& y, const Signal& outer);
-  // An outer signal, without a gradient, in which the steps follow one another as further samples.
+  // An outer signal in which the steps follow one another as further samples. No gradient flows
+  // back from it, but if it is told to need one, it shows y's.
   Signal& addAllSteps(const Signal& y);
   void close();
 
