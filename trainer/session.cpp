@@ -61,7 +61,7 @@ void Session::requireData() const {
   }
 }
 
-// The held-out rows do not follow --seed: a model that is loaded must never have trained on them.
+// The held-out rows do not follow --seed: a model of the same files has then not trained on them.
 void Session::openData(const StoredModel* model, bool mayGrow) {
   requireData();
   if (config_.proto.has_tables()) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "gserver/data/hex.h"
 #include "gserver/data/pooled_provider.h"
 #include "gserver/data/python_source.h"
 #include "math/error.h"
@@ -18,12 +19,6 @@ using nlohmann::json;
 enum Role { kTrain, kTest, kValidation };
 constexpr std::array kFields{"data_config", "test_data_config", "validation_data_config"};
 constexpr std::array kTitles{"training data", "test data", "validation data"};
-
-// JSON carries only text, and paths and pickles are bytes.
-std::string hexOf(const std::string& bytes) {
-  const auto* start = reinterpret_cast<const unsigned char*>(bytes.data());
-  return fmt::format("{:02x}", fmt::join(start, start + bytes.size(), ""));
-}
 
 // Names the Python function that reads this kind of source.
 json chooseGenerator(const paddle::DataConfig& data, const char* field) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gserver/data/hex.h"
 #include "gserver/features/table_provider.h"
 
 namespace gserver {
@@ -9,12 +10,6 @@ namespace {
 
 // Stands for a user or item with no number. No file is expected to have it.
 constexpr Cell kNobody = 0x01'01'01'01'01'01'01'01;
-
-std::string hexOf(std::string_view text) {
-  std::string hex;
-  for (const unsigned char c : text) hex += fmt::format("{:02x}", c);
-  return hex;
-}
 
 CellList single(std::string_view key) {
   CellList list;

@@ -22,7 +22,7 @@ if get_config_arg("vectors", bool, True):
     serve(slope_intercept_layer(score, slope=2.0, intercept=1.0), user, item, [3, 10])
 """
 USERS = [f"user {number}" for number in range(12)] + ["Zoë, Jr.", "18446744073709551615"]
-ITEMS = [f"i{number}" for number in range(36)] + ["=1+1", "'@x", "-7", 'a "b"']
+ITEMS = [f"i{number}" for number in range(36)] + ["=1+1", "@x", "-7", 'a "b"']
 
 
 def unmarked(cell):
@@ -36,7 +36,7 @@ class Shop:
         rows = [(user, item, draw.randint(1, 5)) for user in USERS for item in ITEMS]
         draw.shuffle(rows)
         self.train = rows[:330]
-        self.test = [*rows[330:400], rows[0], ("stranger", "i1", 2), (USERS[0], "novel", 2)]
+        self.test = [*rows[330:400], rows[0], ("stranger", "i1", 2), *[(USERS[0], "novel", 2)] * 2]
         self.write("train.csv", self.train)
         self.write("test.csv", self.test)
         (project / "config.py").write_text(CONFIG)
@@ -92,6 +92,9 @@ def test_recommendations_are_the_best_unseen_predictions(shop, anywhere, vectors
             [scores[user][item] for item in wanted], abs=1e-5
         )
     assert len(rows) == 5 * len(USERS)
+    shop.rows("recommend", "--top_k=5", "--output=top.csv")
+    _, *again = shop.rows("predict", "--input=top.csv")
+    assert [float(row[0]) for row in again] == pytest.approx([float(r[3]) for r in rows], abs=1e-5)
 
 
 def test_predictions_follow_from_the_embeddings(shop, anywhere):
@@ -147,7 +150,7 @@ def test_chosen_users_and_all_items(shop, project):
 def test_ids_never_become_formulas(shop, project):
     project.run()
     cells = [row[0] for row in csv.reader(io.StringIO(shop.attempt("embeddings").stdout))]
-    assert {"'=1+1", "''@x", "-7", 'a "b"'} <= set(cells)
+    assert {"'=1+1", "'@x", "-7", 'a "b"'} <= set(cells)
 
 
 def test_a_failure_leaves_the_output_file_alone(shop, project):

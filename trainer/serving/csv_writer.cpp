@@ -8,13 +8,12 @@ namespace {
 
 constexpr size_t kBytesBetweenWrites = size_t{1} << 18;
 
-// Looking past apostrophes lets a reader undo the marking: it drops one from any such cell.
+// The readers of data files drop the apostrophe again.
 bool looksLikeFormula(std::string_view cell) {
-  const size_t first = cell.find_first_not_of('\'');
-  if (first == std::string_view::npos) return false;
-  const bool isSignedNumber = (cell[first] == '-' || cell[first] == '+') &&
-                              cell.find_first_not_of("0123456789.", first + 1) == cell.npos;
-  return !isSignedNumber && std::string_view("=+-@\t\r").find(cell[first]) != cell.npos;
+  if (cell.empty()) return false;
+  const bool isSignedNumber =
+      (cell[0] == '-' || cell[0] == '+') && cell.find_first_not_of("0123456789.", 1) == cell.npos;
+  return !isSignedNumber && std::string_view("=+-@\t\r").find(cell[0]) != cell.npos;
 }
 
 }  // namespace

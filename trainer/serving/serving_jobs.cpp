@@ -2,30 +2,23 @@
 
 #include "math/error.h"
 #include "trainer/checkpoint/stored_model.h"
+#include "trainer/job_config.h"
 #include "trainer/processors.h"
 #include "trainer/serving/commands.h"
 
 namespace trainer {
-namespace {
 
-gserver::FeatureSet featuresOf(const StoredModel& stored) {
-  const auto bytes = stored.features();
-  if (!bytes) {
+void runServingJob(const Options& options) {
+  const ServingFlags flags = servingFlags(options.job);
+  const StoredModel stored(flags.model, options.pythonBin);
+  const paddle::TrainerConfig config = stored.config();
+  if (!config.has_tables()) {
     throw math::Error(
         "{} was trained through a Python provider, so it knows no columns or ids; predict with "
         "paddle train --job=test --init_model_path=... --predict_output_dir=...",
         stored.path().string());
   }
-  return gserver::FeatureSet::fromBytes(*bytes, stored.path().string());
-}
-
-}  // namespace
-
-void runServingJob(const Options& options) {
-  const ServingFlags flags = servingFlags(options.job);
-  const StoredModel stored(flags.model, options.pythonBin);
   const gserver::FeatureSet features = featuresOf(stored);
-  const paddle::TrainerConfig config = stored.config();
   CsvWriter csv(flags.output);
   const Processors processors(options.device);
   gserver::MachineOptions machineOptions;

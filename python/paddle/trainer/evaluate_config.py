@@ -34,4 +34,3 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     sys.exit(main(*sys.argv[1:]))
-

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from paddle.config.errors import ConfigError
 from paddle.trainer import config_parser as low
 from paddle.trainer.config_parser import parse_config, parse_config_and_serialize
 from paddle.trainer.low_level.layer_types import RECIPES
@@ -20,22 +19,13 @@ each_config = pytest.mark.parametrize(
 )
 
 
-def evaluated(config):
-    try:
-        return parse_config(config)
-    except ConfigError as error:
-        if '"rankauc" is not available' in str(error):
-            pytest.skip(str(error))
-        raise
-
-
 def test_there_are_cases():
     assert len(CONFIGS) >= 236
 
 
 @each_config
 def test_message_equals_the_recorded_one(config):
-    assert evaluated(config).text(digits=12) == config.with_suffix(".pbtxt").read_text()
+    assert parse_config(config).text(digits=12) == config.with_suffix(".pbtxt").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("protoc"), reason="needs protoc")
@@ -198,7 +188,7 @@ def structure(model):
 
 @each_config
 def test_the_lower_level_calls_make_the_same_network(config):
-    model = evaluated(config).model_config
+    model = parse_config(config).model_config
     again = parse_config(lambda: restate(model, model.sub_models[0])).model_config
     assert structure(again) == structure(model)
 

@@ -21,8 +21,9 @@ def outputs(layers: LayerOutput | Sequence[LayerOutput], *more: LayerOutput) -> 
     ends = some_layers([*checks.listed(layers), *more], "an output")
     if not HasInputsSet():
         found = _names(_data_layers_behind(ends))
-        log(f"The input order is [{', '.join(found)}]")
-        log(f"The output order is [{', '.join(_names(ends))}]")
+        if not builder.current().config.HasField("tables"):  # whose features go by name
+            log(f"The input order is [{', '.join(found)}]")
+            log(f"The output order is [{', '.join(_names(ends))}]")
         Inputs(*found)
     Outputs(*_names(ends))
 
