@@ -33,6 +33,7 @@ add_subdirectory(trainer)
 if(PADDLE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(benchmarks/layers)
 endif()
 
 include(Packaging)
