@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "math/kernel_signatures.h"
 
@@ -117,7 +118,9 @@ GroupSource writeGroupSource(const std::vector<DividedChain>& chains) {
   std::vector<GroupSource::Argument> items;
   std::vector<std::string> bodies;
   std::string cases;
+  std::set<std::string_view> families;
   for (const DividedChain& chain : chains) {
+    for (const KernelCall& call : chain.calls) families.insert(kernelFamily(call.kernel));
     ChainWriter writer;
     const std::string text = writer.write(chain);
     const auto body = static_cast<int>(std::ranges::find(bodies, text) - bodies.begin());
@@ -133,6 +136,9 @@ GroupSource writeGroupSource(const std::vector<DividedChain>& chains) {
   source.text = fmt::format(fmt::runtime(kGroup), fmt::arg("entry", kEntryName),
                             fmt::arg("chains", chains.size()), fmt::arg("items", items.size()),
                             fmt::arg("cases", cases));
+  for (const std::string_view family : families) {
+    source.text += fmt::format("// Needs math/kernels/{}/all.inc\n", family);
+  }
   return source;
 }
 

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <semaphore>
+#include <string_view>
 #include <vector>
 
 #include "math/binary_cache.h"
@@ -75,7 +76,10 @@ std::string RuntimeCompiler::compileNow(const std::string& source) const {
   std::vector<const char*> texts, paths;
   for (const auto& [path, text] : kHeaders) {
     paths.push_back(path);
-    texts.push_back(text);
+    // Parsing a family of kernels takes time, so it is left empty unless the source names it.
+    const std::string_view name = path;
+    const bool isFamily = name.ends_with("/all.inc") && name != "math/kernels/all.inc";
+    texts.push_back(isFamily && source.find(name) == std::string::npos ? "" : text);
   }
   const char* options[] = {architectureOption_.c_str(), "-std=c++17", "-w"};
   void* program = nullptr;
