@@ -11,8 +11,12 @@ from paddle.trainer_config_helpers import *
 job = ClickJob()
 job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.2, l2=2)
 
-fields, width = job.fields(by_field=True), job.width(16)
-vectors = field_embedding_layer(fields, width, param_attr=job.table())
-pairs = fm_interaction_layer(vectors, width) * job.pair_weight(fields)
+row, fields = job.fields(), job.fields(by_field=True)
+width, table = job.width(16), job.table(name="embeddings")
+vectors = field_embedding_layer(fields, width, param_attr=table)
+if fields.field_count > 1:
+    pairs = fm_interaction_layer(vectors, width)
+else:  # LIBSVM rows of unequal length are one field, so pair their entries
+    pairs = factorization_machine(row, width, param_attr=table)
 deep = job.linear(job.hidden_layers(vectors, [128, 64]))
-job.finish(job.wide(job.fields()), pairs, deep)
+job.finish(job.wide(row), pairs * job.pair_weight(row), deep)

@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from demo_support import DataError
+
 Row = TypeVar("Row")
 
 HELD_OUT_SHARE = 0.1
-
-
-class DataError(Exception):
-    pass
 
 
 class User(NamedTuple):
@@ -39,6 +37,7 @@ class Rating(NamedTuple):
 
 class MovieLens:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         if (folder / "u.item").exists():
             users = _rows(folder / "u.user", "|", 5, lambda f: _user(f[0], f[2], f[1], f[3]))
             movies = _rows(folder / "u.item", "|", 24, _movie_of_100k)

@@ -1,4 +1,4 @@
-"""The data providers that config.py names."""
+"""The data providers that provider_config.py names."""
 
 from __future__ import annotations
 

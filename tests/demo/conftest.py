@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "demo/recommendation"))
+sys.path[:0] = [str(ROOT / "demo" / name) for name in ("common", "ctr", "recommendation")]
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,8 @@ import threading
 
 import download
 import pytest
-from movielens import DataError, Movie, MovieLens, User
+from demo_support import DataError
+from movielens import Movie, MovieLens, User
 
 
 def contents(folder):

@@ -28,8 +28,9 @@ def run(trainer, tmp_path):
     return run_demo
 
 
-def test_the_synthetic_sample_is_named_and_learnt(run, tmp_path):
-    done = run()
+@pytest.mark.parametrize("route", [[], ["--provider"]])
+def test_the_synthetic_sample_is_named_and_learnt(run, tmp_path, route):
+    done = run(*route)
     assert done.returncode == 0, done.stderr
     assert "Trained on synthetic data" in done.stdout
     _, test = MovieLens(tmp_path / "work/synthetic").split(validate=False)
@@ -38,8 +39,9 @@ def test_the_synthetic_sample_is_named_and_learnt(run, tmp_path):
     assert len(RECOMMENDATION.findall(done.stdout)) == 10
 
 
-def test_the_best_unseen_movies_are_recommended(run, like_1m):
-    done = run(like_1m, "--user=2", "--config_args=batch_size=8")
+@pytest.mark.parametrize("route", [[], ["--provider"]])
+def test_the_best_unseen_movies_are_recommended(run, like_1m, route):
+    done = run(like_1m, *route, "--user=2", "--config_args=batch_size=8")
     assert done.returncode == 0, done.stderr
     titles = [title for _, title in RECOMMENDATION.findall(done.stdout)]
     parts = [int(re.fullmatch(r"Misérables: Part (\d+) \(1995\)", title)[1]) for title in titles]
@@ -51,7 +53,8 @@ def test_flags_reach_the_trainer_and_the_data_folder_is_left_alone(run, like_100
     before = {path: path.read_bytes() for path in like_100k.iterdir()}
     done = run(like_100k, "--num_passes", "2", "--validate")
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Test samples=") == 2 and "Validation RMSE" in done.stdout
+    assert done.stderr.count("Validation pass=") == 2 and "Validation RMSE" in done.stdout
+    assert "u1.test" not in done.stderr
     assert {path: path.read_bytes() for path in like_100k.iterdir()} == before
 
 
@@ -80,6 +83,7 @@ def test_mistakes(run, words, cause):
 def test_it_builds_in_a_source_tree_but_not_in_an_archive(tmp_path, place, scripts, expected):
     demo = tmp_path / place / "recommendation"
     shutil.copytree(DEMO, demo, ignore=shutil.ignore_patterns(".work"))
+    shutil.copytree(DEMO.parent / "common", demo.parent / "common")
     for script in (tmp_path / name for name in scripts):
         script.parent.mkdir()
         script.write_text(f"#!/bin/sh\necho {script.name} >>calls\n[ $# = 0 ] || exit 7\n")

@@ -40,7 +40,7 @@ class ClickJob(Job):
 
         It is 1 for few fields with many rows, and follows the rows that each pair can count on.
         """
-        pairs = max(1, math.comb(fields.field_count, 2))
+        pairs = max(1, math.comb(max(fields.field_count, round(fields.mean)), 2))
         return min(1.0, min(self.rows, 50_000) / (1000 * pairs))
 
     def finish(self, *terms: LayerOutput) -> None:
@@ -54,4 +54,4 @@ class ClickJob(Job):
         for evaluator in (exact_auc_evaluator, log_loss_evaluator, calibration_evaluator):
             evaluator(probability, self.label, weight=self.weight)
         serve(probability)
-        self._finish(logistic_cost(logit, self.label, self.weight), "logloss", held_out=0.1)
+        self._finish(logistic_cost(logit, self.label, self.weight), "logloss")

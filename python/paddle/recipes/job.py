@@ -91,6 +91,6 @@ class Job:
             input = fc_layer(input, size, ReluActivation(), param_attr=self.dense())
         return input
 
-    def _finish(self, cost: LayerOutput, metric: str, held_out: float) -> None:
+    def _finish(self, cost: LayerOutput, metric: str, **selection: Any) -> None:
         outputs(cost)
-        keep_best(metric, validation_fraction=held_out)
+        keep_best(metric, **selection)

@@ -25,7 +25,8 @@ from . import arguments
 from .job import Job
 
 _DEPTH = 20
-_HELD_OUT = 0.05  # every row is precious to a user who has few
+# Every row is precious to a user who has few. Patience makes up for the noisier figures.
+_SELECTION = {"validation_fraction": 0.025, "patience": 5}
 
 
 class PairJob(Job):
@@ -48,7 +49,7 @@ class PairJob(Job):
             serve(score, user_vector, item_vector, _DEPTH)
             share = item_log_share_feature()
             cost = in_batch_softmax_cost(user_vector, item_vector, self.item, share, self.weight)
-            return self._finish(cost, f"ndcg@{_DEPTH}", _HELD_OUT)
+            return self._finish(cost, f"ndcg@{_DEPTH}", **_SELECTION)
 
         bias = self.table(std=0.0, l2=0.2)
         user_bias = embedding_layer(self.user, 1, "user_bias", bias)
@@ -63,4 +64,4 @@ class PairJob(Job):
         one = slope_intercept_layer(user_bias, slope=0.0, intercept=1.0)
         serve(rating, concat_layer([user_vector, one]), concat_layer([item_vector, item_bias]))
         cost = square_error_cost(rating, self.label, self.weight, coeff=spread**-2)
-        self._finish(cost, "rmse", _HELD_OUT)
+        self._finish(cost, "rmse", **_SELECTION)
