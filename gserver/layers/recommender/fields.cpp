@@ -107,8 +107,13 @@ class DotInteraction final : public Layer {
   }
 
   void forward(Step& step) override {
-    const View x = step.value(x_), transposed = step.scratchLike(x);
-    const View byField = x.columnRange(0, fields_);
+    constexpr int kLeastWideVector = 48;
+    const View x = step.value(x_);
+    if (width_ >= kLeastWideVector) {
+      return step.launch(kernels::wideFieldDotsForward, x.columnRange(0, width_),
+                         assign(step.value(y_)), x, fields_);
+    }
+    const View transposed = step.scratchLike(x), byField = x.columnRange(0, fields_);
     step.launch(kernels::transposeFields, byField, assign(transposed), x, fields_, width_);
     step.launch(kernels::fieldDotsForward, byField, assign(step.value(y_)), x, transposed, width_);
   }

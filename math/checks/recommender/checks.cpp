@@ -119,11 +119,15 @@ void checkFieldDots(Trial& t, int fields, int width) {
   t.launch(kernels::transposeFields, byField, assign(transposed), x, fields, width);
   t.launch(kernels::fieldDotsForward, byField, t.to(y), x, transposed, width);
   t.launch(kernels::fieldDotsBackward, x.view.columnRange(0, width), t.to(dx), x, dy, fields);
-  t.expectPut(y, [&](int r, int p) {
+  const Array& direct = t.output(count);
+  t.launch(kernels::wideFieldDotsForward, x.view.columnRange(0, width), t.to(direct), x, fields);
+  const auto dot = [&](int r, int p) {
     return sumOver(0, width, [&](int k) {
       return x(r, pairs[p].first * width + k) * x(r, pairs[p].second * width + k);
     });
-  });
+  };
+  t.expectPut(y, dot);
+  t.expectPut(direct, dot);
   t.expectPut(dx, [&](int r, int c) {
     return sumOver(0, fields, [&](int other) {
       const int i = std::max(c / width, other), j = std::min(c / width, other);

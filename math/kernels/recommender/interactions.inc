@@ -155,6 +155,16 @@ KERNEL fieldDotsForward(Work w, Out y, In x, In transposed, int width) {
   }
 }
 
+// The same, for vectors so wide that summing each pair's lanes costs less than transposing.
+KERNEL wideFieldDotsForward(Work w, Out y, In x, int fields) {
+  for (int i = 1; i < fields; ++i) {
+    const Floats own = fromColumn(x, i * w.columns);
+    for (int j = 0; j < i; ++j) {
+      putOne(w, y, w.row, pairsBefore(i) + j, dotOfRows(w, own, fromColumn(x, j * w.columns)));
+    }
+  }
+}
+
 KERNEL fieldDotsBackward(Work w, Out dx, In x, In dy, int fields) {
   for (int i = 0; i < fields; ++i) {
     EACH_COLUMN(c) {

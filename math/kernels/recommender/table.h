@@ -13,6 +13,7 @@
   X(fieldPairsBackward, kElements)             \
   X(transposeFields, kEntries)                 \
   PADDLE_TWO_WAY(X, fieldDots, kElements)      \
+  X(wideFieldDotsForward, kRows)                \
   X(dotWithOwnSpan, kRows)                     \
   PADDLE_TWO_WAY(X, attentionWeights, kEntries) \
   PADDLE_TWO_WAY(X, logisticCost, kElements)   \

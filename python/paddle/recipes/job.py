@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from paddle.config.builtins import refuse_unread_config_args
@@ -52,6 +53,9 @@ class Job:
         """Call it before making layers. With `average`, the model is a mean over recent batches."""
         # A pass of small data still has some hundred steps.
         batch_size = arguments.size("batch_size", max(least_batch, min(1024, self.rows // 400)))
+        if average:
+            # Averaging lets a short run take long steps. A long run gains by shorter ones.
+            learning_rate *= min(1.0, max(0.25, math.sqrt(100_000 / self.rows)))
         settings(
             batch_size,
             learning_rate=arguments.amount("learning_rate", learning_rate),

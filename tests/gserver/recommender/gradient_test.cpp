@@ -15,6 +15,9 @@ GradientSuite gradientSuite() {
       {"fm_interaction", "field_count: 3" + in("six"), "", six},
       {"dot_interaction", "field_count: 3" + in("six"), "", six},
       {"dot_interaction", "field_count: 5" + in("a")},
+      {"dot_interaction", "field_count: 2" + in("long"), "",
+       R"(layers { name: "long" type: "fc" size: 96 )" + in("a") +
+           "} parameters { name: \"_long.w0\" initial_std: 0.2 }"},
       {"cross", in("a") + in("b") + in("a")},
       {"cross", in("dense") + in("b") + in("a")},
       {"history_attention", "temperature: 0.25" + in("query") + in("steps"), "", query},
