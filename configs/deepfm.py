@@ -9,7 +9,7 @@ from paddle.recipes import ClickJob
 from paddle.trainer_config_helpers import *
 
 job = ClickJob()
-job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.2, l2=2)
+job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.2 * job.step_factor, l2=2)
 
 row, fields = job.fields(), job.fields(by_field=True)
 width, table = job.width(16), job.table(name="embeddings")

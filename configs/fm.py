@@ -9,7 +9,7 @@ from paddle.recipes import ClickJob
 from paddle.trainer_config_helpers import *
 
 job = ClickJob()
-job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.4, l2=2)
+job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.4 * job.step_factor, l2=2)
 
 fields = job.fields()
 pairs = factorization_machine(fields, job.width(32), param_attr=job.table())

@@ -15,7 +15,7 @@ method = RowwiseAdaGradOptimizer(epsilon=0.01)
 if job.has_ratings:
     job.optimize(method, learning_rate=0.05, l2=17)
 else:
-    job.optimize(method, learning_rate=0.25, l2=6, least_batch=128)
+    job.optimize(method, learning_rate=0.25, l2=6, batch_sizes=(128, 512))
 
 width = job.width(64 if job.has_ratings else 128)
 items = job.table(name="items")

@@ -120,6 +120,26 @@ def test_ratings_may_have_any_scale(train, data):
     assert train("mf", large, "--num_passes=5")["rmse"] == pytest.approx(100 * small, rel=0.03)
 
 
+def test_a_warm_start_on_a_few_new_users_keeps_the_old_ones(train, data, tmp_path):
+    arguments = "test=more_pairs.csv,user=user,item=item,label=stars,l2=3"
+    before = train("mf", f"train=pairs.csv,{arguments}")["rmse"]
+    (tmp_path / "model").rename(tmp_path / "earlier")
+    header, *lines = (data / "pairs.csv").read_text().splitlines(keepends=True)
+    new = [f"new{line}" for line in lines if re.match(r"u\d,", line)]
+    (data / "new_users.csv").write_text(header + "".join(new))
+    flags = [f"--init_model_path={tmp_path}/earlier/best", "--num_passes=10"]
+    assert train("mf", f"train=new_users.csv,{arguments}", *flags)["rmse"] < before + 0.15
+
+
+def test_a_files_punctuation_can_be_named(train, data):
+    odd = (data / "pairs.csv").read_text().replace(",", "~").replace(".", ",").replace("u", '"u')
+    (data / "odd.csv").write_text(odd.replace('"user', "user").replace('tr"ust', "trust"))
+    roles, marks = "user=user,item=item,label=stars", "separator=~,decimal_mark=comma,quoting=false"
+    plain = train("mf", f"train=pairs.csv,test=pairs.csv,{roles}", "--num_passes=2")
+    other = train("mf", f"train=odd.csv,test=odd.csv,{roles},{marks}", "--num_passes=2")
+    assert other["rmse"] == pytest.approx(plain["rmse"], rel=0.02)
+
+
 def test_every_argument_takes_effect(train):
     changes = "learning_rate=0.1 batch_size=50 width=4 hidden=8 hidden= l2=100 weight=visits ignore=ad time=visits validation=more_clicks.csv"
     costs = [

@@ -3,7 +3,9 @@
 #include "gserver/engine/row_groups.h"
 #include "gserver/layer_setup.h"
 #include "gserver/layers/recommender/layers.h"
+#include "gserver/layers/sequence/spans.h"
 #include "math/kernels/recommender/kernels.h"
+#include "math/kernels/sequence/kernels.h"
 
 namespace gserver {
 namespace {
@@ -38,8 +40,7 @@ class HistoryAttention final : public Layer {
 
   void forward(Step& step) override {
     weights_ = dots(step, step.value(keys_), step.value(query_));
-    step.launch(kernels::attentionWeightsForward, spans(step), update(weights_), starts(step),
-                scale_);
+    step.launch(kernels::spanSoftmaxForward, spans(step), update(weights_), starts(step));
     step.map(kernels::sumEntries, assign(step.value(y_)), step.value(values_), starts(step), {},
              weights_);
   }
@@ -50,8 +51,7 @@ class HistoryAttention final : public Layer {
       step.map(kernels::gatherRows, step.toGradient(values_), dy, spanOf, weights_);
     }
     const View dScores = dots(step, step.value(values_), dy);
-    step.launch(kernels::attentionWeightsBackward, spans(step), update(dScores), weights_,
-                starts(step), scale_);
+    step.launch(kernels::spanSoftmaxBackward, spans(step), update(dScores), weights_, starts(step));
     if (keys_.needsGradient) {
       step.map(kernels::gatherRows, step.toGradient(keys_), step.value(query_), spanOf, dScores);
     }
@@ -73,16 +73,15 @@ class HistoryAttention final : public Layer {
 
   View starts(Step& step) const { return step.table(values_.rows.sequences.starts); }
 
-  // A row for each sequence, as wide as the lanes that should share it.
   View spans(Step& step) const {
-    constexpr int64_t kLanes = 16;
-    return step.shape(y_.rows.extent, kLanes);
+    return overSpans(step, values_.rows.sequences, values_.rows.extent);
   }
 
+  // Scaled, which also serves the backward pass, since that of a softmax is linear.
   View dots(Step& step, const View& steps, const View& bySequence) const {
     const View result = step.scratch(values_.rows.extent, 1);
     step.launch(kernels::dotWithOwnSpan, steps, assign(result), steps, bySequence,
-                step.table(spanOf_));
+                step.table(spanOf_), scale_);
     return result;
   }
 

@@ -164,7 +164,9 @@ class SampledSoftmax final : public ScoreCost {
     drawn_ = step.scratch(samples_.count, x.columns);
     step.map(kernels::gatherRows, assign(own_), table, step.ids(label_), {});
     step.map(kernels::gatherRows, assign(drawn_), table, step.table(samples_.ids), {});
-    scores_ = step.scratch(y_.rows.extent, 1 + sampleCount_);
+    constexpr int kAlignedColumn = 16;  // for the drawn scores, which products read and write
+    scores_ = step.scratch(y_.rows.extent, kAlignedColumn + sampleCount_)
+                  .columnRange(kAlignedColumn - 1, 1 + sampleCount_);
     step.launch(kernels::dotRows, x, assign(ownScores()), x, own_);
     step.multiply(assign(drawnScores()), x, Transposed{drawn_});
     step.launch(kernels::candidateSoftmax, scores_, assign(step.value(y_)), assign(scores_), {}, {},

@@ -139,29 +139,9 @@ void checkFieldDots(Trial& t, int fields, int width) {
 void checkDotWithOwnSpan(Trial& t) {
   const Array &x = t.input(t.columns, -1, 1), &bySpan = t.table(kTableRows, t.columns, -1, 1);
   const Array &spanOf = t.ids(0, kTableRows), &y = t.output(1);
-  t.launch(kernels::dotWithOwnSpan, x, t.to(y), x, bySpan, spanOf);
+  t.launch(kernels::dotWithOwnSpan, x, t.to(y), x, bySpan, spanOf, 0.5);
   t.expectPut(y, [&](int r, int) {
-    return sumOver(0, t.columns, [&](int c) { return x(r, c) * bySpan(spanOf.id(r), c); });
-  });
-}
-
-void checkAttentionWeights(Trial& t) {
-  constexpr float kScale = 0.5;
-  const std::vector<int> starts = t.spanStarts(t.rows);
-  const Array &x = t.table(starts.back(), 1, 300, 304), &dx = t.table(starts.back(), 1);
-  const View domain = t.input(t.columns), spans = t.ints(starts);
-  t.launch(kernels::attentionWeightsForward, domain, update(x), spans, kScale);
-  t.launch(kernels::attentionWeightsBackward, domain, update(dx), x, spans, kScale);
-  const auto overSpanOf = [&](int r, const std::function<double(int)>& term) {
-    const auto end = std::ranges::upper_bound(starts, r);
-    return sumOver(end[-1], *end,
-                   [&](int k) { return std::exp(kScale * (x(k) - x(r))) * term(k); });
-  };
-  const auto weight = [&](int r, int) { return 1 / overSpanOf(r, [](int) { return 1; }); };
-  t.expect(x, weight);
-  t.expect(dx, [&](int r, int) {
-    return kScale * weight(r, 0) *
-           (dx(r) - weight(r, 0) * overSpanOf(r, [&](int k) { return dx(k); }));
+    return 0.5 * sumOver(0, t.columns, [&](int c) { return x(r, c) * bySpan(spanOf.id(r), c); });
   });
 }
 
@@ -279,7 +259,6 @@ void addRecommenderChecks(Checks& checks) {
   addCheck(checks, "fieldDotsOfManyFields",
            [](Trial& t) { checkFieldDots(t, 2 + t.columns % 46, 3); });
   addCheck(checks, "dotWithOwnSpan", checkDotWithOwnSpan);
-  addCheck(checks, "attentionWeights", checkAttentionWeights);
   addCheck(checks, "logisticCost", checkLogisticCost);
   addCheck(checks, "inBatchOffsets", checkInBatchOffsets);
   addCheck(checks, "candidateSoftmaxInBatch", [](Trial& t) { checkCandidateSoftmax(t, true); });

@@ -15,7 +15,6 @@
   PADDLE_TWO_WAY(X, fieldDots, kElements)      \
   X(wideFieldDotsForward, kRows)                \
   X(dotWithOwnSpan, kRows)                     \
-  PADDLE_TWO_WAY(X, attentionWeights, kEntries) \
   PADDLE_TWO_WAY(X, logisticCost, kElements)   \
   X(inBatchOffsets, kElements)                 \
   X(candidateSoftmax, kRows)                   \

@@ -18,6 +18,12 @@ def required(name: str, what: str) -> str:
     return value
 
 
+def mark(name: str) -> str | None:
+    """Punctuation, of which --config_args cannot hold all."""
+    value = text(name)
+    return value and {"comma": ",", "point": ".", "tab": "\t", "space": " "}.get(value, value)
+
+
 def names(name: str) -> list[str]:
     value = text(name)
     return [] if value is None else value.split(":")

@@ -26,6 +26,11 @@ class ClickJob(Job):
         super().__init__(numeric=arguments.names("numeric"))
         self.label = label_feature(arguments.text("label") or "label", dense=True)
 
+    @property
+    def step_factor(self) -> float:
+        """For the learning rate. With averaging a short run gains by long steps, a long one not."""
+        return min(1.0, max(0.25, math.sqrt(100_000 / self.rows)))
+
     def fields(self, by_field: bool = False) -> Feature:
         """An id for each column. A value that occurs only once counts as unknown."""
         return fields_feature(by_field=by_field, min_count=2)

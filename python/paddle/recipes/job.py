@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
-from paddle.config.builtins import refuse_unread_config_args
+from paddle.config.builtins import get_config_arg, refuse_unread_config_args
 from paddle.config.errors import ConfigError
 from paddle.trainer_config_helpers.activations import LinearActivation, ReluActivation
 from paddle.trainer_config_helpers.attrs import ParamAttr
@@ -33,6 +32,10 @@ class Job:
             arguments.text("validation"),
             format=arguments.text("format") or "csv",
             columns=arguments.names("columns"),
+            separator=arguments.mark("separator"),
+            quoting=get_config_arg("quoting", bool, None),
+            decimal_mark=arguments.mark("decimal_mark"),
+            missing_values=arguments.names("missing_values"),
             time=arguments.text("time"),
             ignore=arguments.names("ignore"),
             **roles,
@@ -47,15 +50,13 @@ class Job:
         method: BaseSGDOptimizer,
         learning_rate: float,
         l2: float,
-        least_batch: int = 32,
+        batch_sizes: tuple[int, int] = (32, 1024),
         average: bool = True,
     ) -> None:
         """Call it before making layers. With `average`, the model is a mean over recent batches."""
         # A pass of small data still has some hundred steps.
-        batch_size = arguments.size("batch_size", max(least_batch, min(1024, self.rows // 400)))
-        if average:
-            # Averaging lets a short run take long steps. A long run gains by shorter ones.
-            learning_rate *= min(1.0, max(0.25, math.sqrt(100_000 / self.rows)))
+        least, most = batch_sizes
+        batch_size = arguments.size("batch_size", max(least, min(most, self.rows // 400)))
         settings(
             batch_size,
             learning_rate=arguments.amount("learning_rate", learning_rate),

@@ -39,16 +39,18 @@ class PairJob(Job):
         self.label = None if label is None else label_feature(label, "real")
         self.has_ratings = self.label is not None
         self.user = category_feature(user)
-        # The softmax tells items apart by their ids.
-        self.item = category_feature(item, unknown_rate=None if self.has_ratings else 0.0)
+        # Hiding an item from the softmax spoils a whole batch's scores of it, so do it seldom.
+        self.item = category_feature(item, unknown_rate=None if self.has_ratings else 0.001)
+        self._item_column = item
 
     def finish(self, user_vector: LayerOutput, item_vector: LayerOutput) -> None:
         """Trains, judges and serves the dot product. A rating also gets a bias from each side."""
         if self.label is None:
             score = dot_prod_layer(user_vector, item_vector, name="score")
             serve(score, user_vector, item_vector, _DEPTH)
+            ids = category_feature(self._item_column, vocabulary=self.item, unknown_rate=0.0)
             share = item_log_share_feature()
-            cost = in_batch_softmax_cost(user_vector, item_vector, self.item, share, self.weight)
+            cost = in_batch_softmax_cost(user_vector, item_vector, ids, share, self.weight)
             return self._finish(cost, f"ndcg@{_DEPTH}", **_SELECTION)
 
         bias = self.table(std=0.0, l2=0.2)
