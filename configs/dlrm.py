@@ -9,7 +9,7 @@ from paddle.recipes import ClickJob
 from paddle.trainer_config_helpers import *
 
 job = ClickJob()
-job.optimize(RowwiseAdaGradOptimizer(epsilon=0.01), learning_rate=0.2 * job.step_factor, l2=2)
+job.optimize(RowwiseAdaGradOptimizer(epsilon=1e-4), learning_rate=0.2 * job.step_factor, l2=2)
 
 width = job.width(16)
 embedded = field_embedding_layer(
