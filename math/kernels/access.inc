@@ -24,6 +24,11 @@ FORMULA void putId(Work w, Ints m, int row, int column, int value) {
   if (w.first == 0) m.data[(Offset)row * m.stride + column] = value;
 }
 
+// For lanes that take one element each, and not a Column.
+FORMULA void storeAlone(Floats m, int row, int column, float x) {
+  m.data[(Offset)row * m.stride + column] = x;
+}
+
 FORMULA Floats fromColumn(Floats m, int column) {
   m.data += column;
   return m;

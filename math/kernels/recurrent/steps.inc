@@ -7,14 +7,6 @@ KERNEL copyRows(Work w, Out y, In x) {
 // Launched with `assign`, it zeroes a GPU's padding and leaves the live rows to other kernels.
 KERNEL leaveRows(MAYBE_UNUSED Work w, MAYBE_UNUSED Out y) {}
 
-FORMULA void putRowOrZeros(Work w, Floats y, Floats x, int row) {
-  if (row >= 0) {
-    EACH_COLUMN(c) { put(y, w.row, c, load(x, row, c)); }
-  } else {
-    EACH_COLUMN(c) { put(y, w.row, c, 0.0f); }
-  }
-}
-
 // y[row] = x[rowIds[row]], or zeros for the id -1.
 KERNEL pickRows(Work w, Out y, InAny x, Ids rowIds) {
   putRowOrZeros(w, y, x, idAt(rowIds, w.row, 0));

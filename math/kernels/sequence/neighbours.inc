@@ -51,12 +51,12 @@ KERNEL windowPaddingGradient(Work w, Out y, InAny dy, Ids starts, int offset, in
 // y = `carried` once `hasStarted`, and until then the padding, or zeros. isPadding says which.
 KERNEL carriedOrPadding(Work w, Out y, Out isPadding, In carried, In hasStarted, In padding) {
   const bool isCarried = at(hasStarted, w.row, 0) != 0.0f;
-  putSourceRow(w, y, isCarried ? carried : padding, isCarried || present(padding) ? w.row : -1);
+  putRowOrZeros(w, y, isCarried ? carried : padding, isCarried || present(padding) ? w.row : -1);
   putOne(w, isPadding, w.row, 0, isCarried ? 0.0f : 1.0f);
 }
 
 // y = the last rows of `front` followed by x. `front` has as many rows as y.
 KERNEL latestRows(Work w, Out y, InAny front, InAny x, Ids rowCount) {
   const int source = idAt(rowCount, 0, 0) + w.row;
-  putSourceRow(w, y, source < w.rows ? front : x, source < w.rows ? source : source - w.rows);
+  putRowOrZeros(w, y, source < w.rows ? front : x, source < w.rows ? source : source - w.rows);
 }

@@ -2,7 +2,7 @@
 
 KERNEL piecesForward(Work w, Out y, InAny x, Ids pieceOf, Ids pieceStarts, Ids sources) {
   const int piece = idAt(pieceOf, w.row, 0);
-  putSourceRow(w, y, x, idAt(sources, piece, 0) + w.row - idAt(pieceStarts, piece, 0));
+  putRowOrZeros(w, y, x, idAt(sources, piece, 0) + w.row - idAt(pieceStarts, piece, 0));
 }
 
 // A row may lie in any of its span's pieces. Without `firstPieces`, span s has piece s alone.
@@ -26,12 +26,12 @@ KERNEL joinedSpansForward(Work w, Out y, InAny a, InAny b, Ids spanOf, Ids start
   const int span = idAt(spanOf, w.row, 0);
   const int rowOfA = w.row - idAt(startsB, span, 0);
   const int endOfA = idAt(startsA, span + 1, 0);
-  putSourceRow(w, y, rowOfA < endOfA ? a : b, rowOfA < endOfA ? rowOfA : w.row - endOfA);
+  putRowOrZeros(w, y, rowOfA < endOfA ? a : b, rowOfA < endOfA ? rowOfA : w.row - endOfA);
 }
 
 // The gradient of a (side 0) or of b (side 1).
 KERNEL joinedSpansBackward(Work w, Out dx, InAny dy, Ids spanOf, Ids otherStarts, int side) {
-  putSourceRow(w, dx, dy, w.row + idAt(otherStarts, idAt(spanOf, w.row, 0) + side, 0));
+  putRowOrZeros(w, dx, dy, w.row + idAt(otherStarts, idAt(spanOf, w.row, 0) + side, 0));
 }
 
 // The same parts in the same order, `partsOfY` to a row in place of `partsOfX`.
@@ -41,8 +41,8 @@ KERNEL regroupParts(Work w, Out y, InAny x, Ids rowCount, int partsOfY, int part
   int row = (int)(first / partsOfX);
   int part = (int)(first % partsOfX);
   for (int j = 0; j < partsOfY; ++j) {
-    putSourceRow(w, fromColumn(y, j * w.columns), fromColumn(x, part * w.columns),
-                 row < idAt(rowCount, 0, 0) ? row : -1);
+    putRowOrZeros(w, fromColumn(y, j * w.columns), fromColumn(x, part * w.columns),
+                  row < idAt(rowCount, 0, 0) ? row : -1);
     row += part + 1 == partsOfX ? 1 : 0;
     part = part + 1 == partsOfX ? 0 : part + 1;
   }

@@ -1,11 +1,6 @@
 // Kernels over spans of rows. Span s is the rows from starts[s] to starts[s + 1] - 1, and
 // spanOf[row] is the span that holds a row.
 
-// For lanes that take one element each, and not a Column.
-FORMULA void storeAlone(Floats m, int row, int column, float x) {
-  m.data[(Offset)row * m.stride + column] = x;
-}
-
 FORMULA int spanLength(Ints starts, int span) {
   return idAt(starts, span + 1, 0) - idAt(starts, span, 0);
 }
@@ -39,27 +34,18 @@ KERNEL spanSumBackward(Work w, Out dx, InAny dy, Ids starts, Ids spanOf, int hal
   EACH_COLUMN(c) { put(dx, w.row, c, share * load(dy, span, c)); }
 }
 
-// y[row] = x[source], or zeros if the source is -1.
-FORMULA void putSourceRow(Work w, Floats y, Floats x, int source) {
-  if (source < 0) {
-    EACH_COLUMN(c) { put(y, w.row, c, 0.0f); }
-  } else {
-    EACH_COLUMN(c) { put(y, w.row, c, load(x, source, c)); }
-  }
-}
-
 FORMULA int endOfSpan(Ints starts, int span, int takesFirst) {
   if (spanLength(starts, span) == 0) return -1;
   return takesFirst != 0 ? idAt(starts, span, 0) : idAt(starts, span + 1, 0) - 1;
 }
 
 KERNEL spanEndForward(Work w, Out y, InAny x, Ids starts, int takesFirst) {
-  putSourceRow(w, y, x, endOfSpan(starts, w.row, takesFirst));
+  putRowOrZeros(w, y, x, endOfSpan(starts, w.row, takesFirst));
 }
 
 KERNEL spanEndBackward(Work w, Out dx, InAny dy, Ids starts, Ids spanOf, int takesFirst) {
   const int span = idAt(spanOf, w.row, 0);
-  putSourceRow(w, dx, dy, endOfSpan(starts, span, takesFirst) == w.row ? span : -1);
+  putRowOrZeros(w, dx, dy, endOfSpan(starts, span, takesFirst) == w.row ? span : -1);
 }
 
 // Turns steps within a span into rows of the batch, or -1 for an empty span.
