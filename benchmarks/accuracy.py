@@ -3,7 +3,7 @@
     python3 benchmarks/accuracy.py DATA [--only criteo frappe] [--seeds 3]
 
 DATA has the folders a9a, criteo, frappe, ml-100k and ml-latest-small; docs/recommenders.md names
-their files. The ALS baseline needs the `implicit` package. The status is 1 if a mean misses its goal.
+their files. The ALS baseline needs the `implicit` package. The status is 1 if a goal is missed.
 """
 
 from __future__ import annotations

@@ -17,7 +17,10 @@ MODELS = ["lr", "fm", "wide_deep", "deepfm", "dcn_v2", "dlrm"]
 
 
 def main(words: list[str]) -> None:
-    about = "FILE is the training data: a CSV file with a column `click`, unless --config_args says otherwise. Without it, the data is synthetic."
+    about = (
+        "FILE is the training data: a CSV file with a column `click`, unless --config_args says "
+        "otherwise. Without it, the data is synthetic."
+    )
     parser = option_parser(__doc__, about, HERE)
     parser.usage = "%(prog)s [FILE] [options] [trainer flags]"
     parser.add_argument("--test", type=Path, help="a file like FILE, to judge and predict")

@@ -27,7 +27,8 @@ def data(tmp_path_factory):
     # Users take items of their own group, and rate those that share their parity higher.
     draw = random.Random(0)
     rows = [
-        f"u{user},i{item},{1 + 3 * ((user + item) % 2 == 0) + draw.gauss(0, 0.3):.2f},{draw.random():.2f}\n"
+        f"u{user},i{item},{1 + 3 * ((user + item) % 2 == 0) + draw.gauss(0, 0.3):.2f},"
+        f"{draw.random():.2f}\n"
         for user in range(200)
         for item in draw.sample(range(user % 5, 200, 5), 30)
     ]
@@ -141,7 +142,8 @@ def test_a_files_punctuation_can_be_named(train, data):
 
 
 def test_every_argument_takes_effect(train):
-    changes = "learning_rate=0.1 batch_size=50 width=4 hidden=8 hidden= l2=100 weight=visits ignore=ad time=visits validation=more_clicks.csv"
+    changes = "learning_rate=0.1 batch_size=50 width=4 hidden=8 hidden= l2=100 "
+    changes += "weight=visits ignore=ad time=visits validation=more_clicks.csv"
     costs = [
         train("deepfm", f"{CLICKS},{change}", "--num_passes=1")["cost"]
         for change in ["", *changes.split()]

@@ -146,7 +146,7 @@ class SampledSoftmax final : public ScoreCost {
       samples[i] =
           static_cast<int32_t>((turn + begin + nextRandomBits(state) % (end - begin)) % classes);
     }
-    std::ranges::rotate(samples, std::ranges::min_element(samples));
+    std::rotate(samples.begin(), std::ranges::min_element(samples), samples.end());
     plan.setCount(samples_.count, sampleCount_);
 
     std::vector<int32_t>& skips = plan.table(skips_);

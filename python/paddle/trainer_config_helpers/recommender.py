@@ -85,7 +85,7 @@ def fm_interaction_layer(input: LayerOutput, width: int, name: str | None = None
 def dot_interaction_layer(
     input: LayerOutput, width: int, name: str | None = None, layer_attr: ExtraAttr | None = None
 ) -> LayerOutput:
-    """The dot product of each pair among the input's vectors of `width`: (1, 0), (2, 0), (2, 1)..."""
+    """The dot product of each pair of the input's vectors of `width`: (1, 0), (2, 0), (2, 1)..."""
     count = _vector_count(input, width, least=2)
     return define_layer(
         name_or_default(name, "dot_interaction"),
