@@ -15,9 +15,10 @@ struct TileShape {
   int64_t rows;
   int64_t columns;
 };
-constexpr TileShape kTileOfThread{192, 512};  // it stays in the core's own cache
+constexpr TileShape kTileOfThread{384, 256};  // it stays in the core's own cache
 constexpr TileShape kTileOfGpu{4096, 4096};
 constexpr int64_t kMostHeapElements = 1 << 24;
+constexpr int64_t kRowGap = 16;  // or rows of scores would all compete for the same cache sets
 // Scheduling takes time in the square of a program's length.
 constexpr int64_t kTilesInProgram = 64;
 
@@ -25,18 +26,17 @@ constexpr int64_t kTilesInProgram = 64;
 
 BestMatches::BestMatches(Device& device, int threads, std::span<const float> candidates,
                          int64_t width, int k)
-    : device_(device) {
-  const int64_t count = std::ssize(candidates) / width;
-  k_ = static_cast<int>(std::clamp<int64_t>(k, 1, std::max<int64_t>(count, 1)));
+    : device_(device), count_(std::ssize(candidates) / width) {
+  k_ = static_cast<int>(std::clamp<int64_t>(k, 1, std::max<int64_t>(count_, 1)));
   const bool isHost = device.traits().isHost;
   blockRows_ = std::clamp<int64_t>(kMostHeapElements / k_, 1,
                                    isHost ? kTileOfThread.rows * threads : kTileOfGpu.rows);
-  const int64_t tileColumns = std::min(count, (isHost ? kTileOfThread : kTileOfGpu).columns);
+  const int64_t tileColumns =
+      std::clamp<int64_t>(count_, 1, (isHost ? kTileOfThread : kTileOfGpu).columns);
   requireMemory(device, static_cast<double>(candidates.size_bytes()), "the items' vectors");
-  candidates_ = Matrix::create(device, count, width);
-  device.write(candidates_->view(), candidates.data());
+  sendCandidates(candidates, width, tileColumns);
   queries_ = Matrix::create(device, blockRows_, width);
-  scores_ = Matrix::create(device, blockRows_, tileColumns);
+  scores_ = Matrix::create(device, blockRows_, tileColumns + kRowGap);
   range_ = Matrix::create(device, blockRows_, 2);
   best_ = Matrix::create(device, blockRows_, k_);
   bestIds_ = Matrix::create(device, blockRows_, k_);
@@ -45,18 +45,34 @@ BestMatches::BestMatches(Device& device, int threads, std::span<const float> can
 
 BestMatches::~BestMatches() = default;
 
+// A tile is `width` rows, with a column for each of its candidates.
+void BestMatches::sendCandidates(std::span<const float> candidates, int64_t width,
+                                 int64_t tileColumns) {
+  const int64_t tiles = (count_ + tileColumns - 1) / tileColumns;
+  candidates_ = Matrix::create(device_, tiles * width, tileColumns);
+  std::vector<float> tile(width * tileColumns);
+  for (int64_t number = 0, first = 0; number < tiles; ++number, first += tileColumns) {
+    for (int64_t column = 0; column < std::min(tileColumns, count_ - first); ++column) {
+      for (int64_t row = 0; row < width; ++row) {
+        tile[row * tileColumns + column] = candidates[(first + column) * width + row];
+      }
+    }
+    device_.write(candidates_->view().rowRange(number * width, width), tile.data());
+  }
+}
+
 void BestMatches::record() {
   programs_.clear();
   const View &candidates = candidates_->view(), &best = best_->view(), &range = range_->view();
-  const int64_t tileColumns = scores_->view().columns;
+  const int64_t tileColumns = candidates.columns, width = queries_->view().columns;
   Recorder recorder;
   recorder.map(kernels::fill, assign(best), -INFINITY);
-  for (int64_t first = 0, tiles = 1; first < candidates.rows; first += tileColumns, ++tiles) {
-    const int64_t count = std::min(tileColumns, candidates.rows - first);
+  for (int64_t first = 0, tiles = 1; first < count_; first += tileColumns, ++tiles) {
+    const int64_t count = std::min(tileColumns, count_ - first);
     const View scores = scores_->view().columnRange(0, count);
     recorder.setOrigin("the search for the best items");
     recorder.multiply(assign(scores), queries_->view(),
-                      Transposed{candidates.rowRange(first, count)});
+                      candidates.rowRange((tiles - 1) * width, width).columnRange(0, count));
     recorder.launch(kernels::findContenders, scores, assign(range), scores, best);
     recorder.launch(kernels::admitContenders, range.columnRange(0, 1), update(best),
                     update(bestIds_->view()), scores, range, barredStarts_->view(), barred_->view(),

@@ -38,10 +38,12 @@ class BestMatches {
   int64_t blockRows() const { return blockRows_; }
 
  private:
+  void sendCandidates(std::span<const float> candidates, int64_t width, int64_t tileColumns);
   void sendBarred(int64_t first, int64_t count, const Barred& barred);
   void record();
 
   Device& device_;
+  int64_t count_;  // of candidates
   int64_t blockRows_;
   int k_;
   std::unique_ptr<Matrix> candidates_, queries_, scores_, range_, best_, bestIds_;

@@ -64,6 +64,18 @@ HWY_INLINE void multiplyRows(int rows, Arguments... arguments) {
 
 int panelWidth() { return kWidth; }
 
+void copyToPanel(const float* from, int64_t down, int64_t across, int64_t rows, int64_t columns,
+                 float* to) {
+  for (int64_t row = 0; row < rows; ++row, from += down, to += kWidth) {
+    if (across == 1 && columns == kWidth) {
+      hwy::CopyBytes<kWidth * sizeof(float)>(from, to);
+      continue;
+    }
+    for (int64_t column = 0; column < kWidth; ++column)
+      to[column] = column < columns ? from[column * across] : 0;
+  }
+}
+
 // c = a * panel, for a panel of `depth` rows, of which the first `columns` count.
 void multiplyPanel(const float* a, int64_t aStride, int rows, const float* panel, int64_t depth,
                    int columns, float* c, int64_t cStride, bool adds) {
@@ -99,6 +111,7 @@ namespace math {
 namespace {
 
 HWY_EXPORT(panelWidth);
+HWY_EXPORT(copyToPanel);
 HWY_EXPORT(multiplyPanel);
 
 // A panel of this depth stays in the nearest cache, and so many rows of `a` in the next.
@@ -136,15 +149,16 @@ void PackedProduct::pack(const Addresses& addresses, int part, int parts) {
   const int64_t across = product_.transposeB ? b.stride : 1;
   const int64_t width = panels_->width;
   const Span panels = partOf(panels_->count, part, parts, 1);
+  const auto copyRows = HWY_DYNAMIC_DISPATCH(copyToPanel);
   for (int64_t first = 0; first < product_.depth(); first += kBlockDepth) {
     const Span block{first, std::min(product_.depth(), first + kBlockDepth)};
-    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-      const int64_t columns = std::min(width, product_.c.view.columns - panel * width);
-      float* to = panels_->at(block, panel);
-      for (int64_t k = block.begin; k < block.end; ++k, to += width) {
-        const float* row = from + k * down + panel * width * across;
-        for (int64_t column = 0; column < columns; ++column) to[column] = row[column * across];
-        std::fill(to + columns, to + width, 0.0F);
+    // In the order of b's memory, which the hardware then fetches ahead.
+    const int64_t run = product_.transposeB ? block.size() : 1;
+    for (int64_t top = block.begin; top < block.end; top += run) {
+      for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+        copyRows(from + top * down + panel * width * across, down, across, run,
+                 std::min(width, product_.c.view.columns - panel * width),
+                 panels_->at(block, panel) + (top - block.begin) * width);
       }
     }
   }

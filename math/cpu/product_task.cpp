@@ -1,8 +1,9 @@
 #include <cblas.h>
 
+#include <deque>
 #include <vector>
 
-#include "math/cpu/cpu_task.h"
+#include "math/cpu/packed_product.h"
 
 namespace math {
 namespace {
@@ -92,9 +93,44 @@ class ProductTask final : public CpuTask {
   std::vector<std::vector<float>> partials_;  // of the parts after the first
 };
 
+// OpenBLAS zeroes a result before it adds to it, which for a wide product of little depth takes a
+// quarter as long as the arithmetic. Here each part packs b, and writes its rows once.
+class ShallowProductTask final : public CpuTask {
+ public:
+  static bool suits(const DenseProduct& product) {
+    constexpr int64_t kMostDepth = 128, kLeastRows = 128, kLeastColumns = 256, kMostColumns = 1024;
+    const View& c = product.c.view;
+    return !product.transposeA && !product.transposeB && product.c.access == Access::kAssign &&
+           product.depth() <= kMostDepth && c.rows >= kLeastRows && c.columns >= kLeastColumns &&
+           c.columns <= kMostColumns;
+  }
+
+  explicit ShallowProductTask(const DenseProduct& product) : product_(product) {
+    parts_.emplace_back(product);
+  }
+
+  double nanoseconds() const override { return parts_.front().nanoseconds(); }
+
+  std::unique_ptr<CpuTask> divideInto(int parts) override {
+    while (std::ssize(parts_) < parts) parts_.emplace_back(product_);
+    return nullptr;
+  }
+
+  void run(const Addresses& addresses, int part, int parts) override {
+    const int64_t live = addresses.liveRows(product_.c.view);
+    parts_[part].pack(addresses, 0, 1);
+    parts_[part].runRows(addresses, partOf(live, part, parts, 1), live);
+  }
+
+ private:
+  DenseProduct product_;
+  std::deque<PackedProduct> parts_;
+};
+
 }  // namespace
 
 std::unique_ptr<CpuTask> makeProductTask(const DenseProduct& product) {
+  if (ShallowProductTask::suits(product)) return std::make_unique<ShallowProductTask>(product);
   return std::make_unique<ProductTask>(product);
 }
 
