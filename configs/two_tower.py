@@ -20,9 +20,10 @@ else:
 width = job.width(64 if job.has_ratings else 128)
 items = job.table(name="items")
 item = embedding_layer(job.item, width, param_attr=items)
-history = history_feature(job.item, 30, form="sqrt")
+length, own_share, history_share = (30, 1.0, 0.4) if job.has_ratings else (100, 0.5, 0.7)
+history = history_feature(job.item, length, form="sqrt")
 taste = fc_layer(history, width, LinearActivation(), param_attr=items, bias_attr=False)
-user = embedding_layer(job.user, width, param_attr=job.table()) + 0.4 * taste
+user = own_share * embedding_layer(job.user, width, param_attr=job.table()) + history_share * taste
 
 
 def tower(vector: LayerOutput) -> LayerOutput:
