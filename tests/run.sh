@@ -6,9 +6,9 @@ cd "$(dirname "$0")/.."
 source scripts/install.sh
 
 scripts/build.sh --tests
-use_python_packages pytest numpy pillow pyarrow tensorboard fissix matplotlib
+use_python_packages pytest pytest-xdist numpy pillow pyarrow tensorboard fissix matplotlib
 
 status=0
 ctest --test-dir "$build_dir" --parallel "$(nproc)" --output-on-failure --no-tests=error || status=1
-PADDLE_BUILD_DIR=$build_dir python3 -m pytest tests || status=1
+PADDLE_BUILD_DIR=$build_dir python3 -m pytest --numprocesses "$(nproc)" tests || status=1
 exit $status

@@ -110,16 +110,11 @@ KERNEL fieldPairsBackward(Work w, Out dx, In x, In sums, In dy, int fields) {
   }
 }
 
-// For a kernel whose lanes each have elements of their own.
-FORMULA void setElement(Floats m, int row, int column, float value) {
-  m.data[(Offset)row * m.stride + column] = value;
-}
-
 // y[row][k * fields + f] = x[row][f * width + k]
 KERNEL transposeFields(Work w, Out y, In x, int fields, int width) {
   for (int f = w.first; f < fields; f += w.step) {
     for (int k = 0; k < width; ++k) {
-      setElement(y, w.row, k * fields + f, at(x, w.row, f * width + k));
+      storeAlone(y, w.row, k * fields + f, at(x, w.row, f * width + k));
     }
   }
 }
