@@ -62,6 +62,27 @@ def wide_deep() -> CostAndOptimizer:
     return multi_binary_label_cross_entropy(click, data["label"]), AdaGradOptimizer()
 
 
+def classify(hidden: Any, classes: int) -> CostAndOptimizer:
+    scores = fc_layer(hidden, classes, act=SoftmaxActivation())
+    return classification_cost(scores, data["label"]), AdamOptimizer()
+
+
+def lstm() -> CostAndOptimizer:
+    hidden = embedding_layer(data["text"], size["width"])
+    for _ in range(2):
+        hidden = simple_lstm(hidden, size["hidden"])
+    return classify(last_seq(hidden), 2)
+
+
+def convnet() -> CostAndOptimizer:
+    hidden, channels = data["image"], 3
+    for multiple, side in ((1, 5), (1, 5), (2, 3)):
+        filters = multiple * size["channels"]
+        hidden = img_conv_layer(hidden, side, filters, num_channels=channels, padding=side // 2)
+        hidden, channels = img_pool_layer(hidden, 2, stride=2), filters
+    return classify(fc_layer(hidden, 64, act=ReluActivation()), 10)
+
+
 cost, method = globals()[workload["network"]]()
 define_py_data_sources2("train.list", None, module="provider", obj="process")
 settings(batch_size=size["batch"], learning_rate=1e-3, learning_method=method)

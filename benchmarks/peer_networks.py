@@ -128,9 +128,59 @@ class WideDeep(Network):
         return click_cost(linear(dense, "last", deep) + rows["wide"], batch)
 
 
+def class_cost(dense: Weights, hidden: Tensor, batch: Batch) -> Tensor:
+    return F.cross_entropy(linear(dense, "last", hidden), batch["label"], reduction="sum")
+
+
+class Lstm(Network):
+    """PyTorch's fused cell has no peepholes, so it does slightly less work than the trainer's."""
+
+    def __init__(self, sizes: Sizes, device: str, look_up: LookUp) -> None:
+        super().__init__(device, look_up)
+        self.hidden = sizes["hidden"]
+        self.dense["words"] = self.normal(sizes["words"] ** -0.5, sizes["words"], sizes["width"])
+        for layer, inputs in enumerate((sizes["width"], self.hidden)):
+            self.add_linear(f"input{layer}", inputs, 4 * self.hidden)
+            self.add_linear(f"state{layer}", self.hidden, 4 * self.hidden)
+        self.add_linear("last", self.hidden, 2)
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        steps = self.look_up(batch["text"].T, dense["words"])
+        parts = ("input{}", "state{}", "input{}_bias", "state{}_bias")
+        weights = [dense[part.format(layer)] for layer in range(2) for part in parts]
+        start = steps.new_zeros(2, steps.shape[1], self.hidden)
+        states = torch.lstm(steps, (start, start), weights, True, 2, 0.0, True, False, False)[0]
+        return class_cost(dense, states[-1], batch)
+
+
+class Convnet(Network):
+    def __init__(self, sizes: Sizes, device: str, look_up: LookUp) -> None:
+        super().__init__(device, look_up)
+        self.side, channels = sizes["side"], 3
+        for layer, (multiple, side) in enumerate(((1, 5), (1, 5), (2, 3))):
+            filters = multiple * sizes["channels"]
+            weights = self.normal((channels * side**2) ** -0.5, filters, channels, side, side)
+            self.dense[f"conv{layer}"] = weights.contiguous(memory_format=torch.channels_last)
+            self.dense[f"conv{layer}_bias"] = torch.zeros(filters, device=device)
+            channels = filters
+        self.add_linear("hidden", channels * (-(-self.side // 8)) ** 2, 64)
+        self.add_linear("last", 64, 10)
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        images = batch["image"].view(-1, 3, self.side, self.side)
+        images = images.contiguous(memory_format=torch.channels_last)
+        for layer in range(3):
+            weights, bias = dense[f"conv{layer}"], dense[f"conv{layer}_bias"]
+            images = F.conv2d(images, weights, bias, padding=weights.shape[-1] // 2)
+            images = F.max_pool2d(images, 2, ceil_mode=True).relu()
+        return class_cost(dense, linear(dense, "hidden", images.flatten(1)).relu(), batch)
+
+
 NETWORKS: dict[str, Callable[[Sizes, str, LookUp], Network]] = {
     "two_tower": TwoTower,
     "matrix_factorization": MatrixFactorization,
     "sparse_lr": SparseLr,
     "wide_deep": WideDeep,
+    "lstm": Lstm,
+    "convnet": Convnet,
 }

@@ -3,8 +3,8 @@
 
     recommend.py --trainer build/paddle_trainer
 
-Our time is the whole command's, from loading the model to the last line of CSV. PyTorch's is that of
-`topk` over blocks of scores alone, on a tenth of the users, times ten; it leaves in seen items.
+Our time is the whole command's, from loading the model to the last line of CSV. PyTorch's is that
+of `topk` over blocks of scores alone, on a tenth of the users, times ten; it leaves in seen items.
 """
 
 from __future__ import annotations
@@ -26,7 +26,8 @@ from paddle.trainer_config_helpers import *
 define_table_data("pairs.csv", user="user", item="item", cache=False)
 settings(batch_size=1024, learning_rate=0.001)
 attr = ParamAttr(initial_std=0.1, sparse_update=True)
-user, item = (embedding_layer(category_feature(c), {width}, param_attr=attr) for c in ("user", "item"))
+user = embedding_layer(category_feature("user"), {width}, param_attr=attr)
+item = embedding_layer(category_feature("item"), {width}, param_attr=attr)
 score = dot_prod_layer(user, item)
 outputs(square_error_cost(score, label_feature("rating", "real")))
 serve(score, user, item)

@@ -26,7 +26,7 @@ from pathlib import Path
 
 import report
 from contestants import Contestant, Peer, Result, Trainer
-from workloads import RECOMMENDERS, WORKLOADS, Case, generate, make_case
+from workloads import ONLY_IF_NAMED_ON_GPU, WITH_PEERS, WORKLOADS, Case, generate, make_case
 
 # Each group shares a process, so a compiler that hangs or crashes costs only its own variants.
 # Capture comes last in each, since a failed one can spoil the CUDA context.
@@ -59,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
+    add("workloads", nargs="*", help=f"some of {', '.join(WORKLOADS)}")
     add("--trainer", required=True, help="the paddle_trainer program")
     add("--device", choices=list(DEFAULT_PEERS), default="cpu")
     add("--precision", choices=["fp32", "tf32", "bf16"], default="fp32")
@@ -78,7 +78,8 @@ def parse_arguments() -> argparse.Namespace:
 
     peers = args.peers or DEFAULT_PEERS[args.device]
     args.peers = [] if peers == "none" else peers.split(",")
-    args.workloads = list(dict.fromkeys(args.workloads or WORKLOADS))
+    usual = [name for name in WORKLOADS if args.device == "cpu" or name not in ONLY_IF_NAMED_ON_GPU]
+    args.workloads = list(dict.fromkeys(args.workloads or usual))
     args.multiples = args.multiples or ([1] if args.device == "cpu" else [1, 16])
     if unknown := (set(args.workloads) - set(WORKLOADS)) | (set(args.peers) - set(VARIANTS)):
         parser.error(f"unknown: {', '.join(sorted(unknown))}")
@@ -98,7 +99,7 @@ def list_cases(args: argparse.Namespace) -> list[Case]:
     return [
         make_case(workload, multiple, least_steps, dict(args.set))
         for workload in args.workloads
-        for multiple in (args.multiples if workload in RECOMMENDERS else args.multiples[:1])
+        for multiple in (args.multiples if workload in WITH_PEERS else args.multiples[:1])
     ]
 
 
@@ -133,7 +134,7 @@ def start_contestants(
     for case, folder in zip(cases, folders):
         log = logs / f"{case.name}-ours.log"
         enter(case, Trainer(trainer_command(args), folder, log, scratch, args.seconds), ["ours"])
-        for group in PEER_GROUPS if case.workload in RECOMMENDERS else ():
+        for group in PEER_GROUPS if case.workload in WITH_PEERS else ():
             if variants := [variant for variant in group if variant in args.peers]:
                 log = logs / f"{case.name}-{variants[0]}.log"
                 enter(case, Peer(settings + variants, folder, log), variants)

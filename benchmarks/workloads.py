@@ -16,7 +16,7 @@ Sizes = dict[str, int]
 Array = NDArray[np.generic]
 
 # The network and the sizes of each workload.
-RECOMMENDERS: dict[str, tuple[str, Sizes]] = {
+WITH_PEERS: dict[str, tuple[str, Sizes]] = {
     # MovieLens-1M's shape, and the same towers with every width at 256.
     "two_tower": (
         "two_tower",
@@ -35,6 +35,8 @@ RECOMMENDERS: dict[str, tuple[str, Sizes]] = {
         "wide_deep",
         dict(samples=51200, batch=1024, rows=1000000, fields=26, width=16, hidden=256),
     ),
+    "lstm": ("lstm", dict(samples=512, batch=64, words=30000, width=128, hidden=256, length=100)),
+    "convnet": ("convnet", dict(samples=2048, batch=64, side=32, channels=32)),
 }
 # A step should cost the same with either first layer. These two have no peer.
 TABLE_SIZES: dict[str, tuple[str, Sizes]] = {
@@ -44,7 +46,9 @@ TABLE_SIZES: dict[str, tuple[str, Sizes]] = {
     )
     for rows in (10000, 400000)
 }
-WORKLOADS = RECOMMENDERS | TABLE_SIZES
+WORKLOADS = WITH_PEERS | TABLE_SIZES
+# These take too long at a GPU's large batch to be run unasked.
+ONLY_IF_NAMED_ON_GPU = ("lstm", "convnet")
 USERS, MOVIES, GENRES, TITLE_WORDS = 6040, 3952, 18, 5175
 
 
@@ -144,6 +148,17 @@ class _Generator:
         self.add("features", "sparse", sum(rows), ids + np.cumsum([0, *rows[:-1]]))
         score = numbers[:, 0] + ids[:, 0] % 2 + self.rng.normal(size=self.count)
         self.add("label", "dense", 1, score > 1)
+
+    def lstm(self) -> None:
+        words = self.sizes["words"]
+        text = self.popular(words, self.count * self.sizes["length"]).reshape(self.count, -1)
+        self.add("text", "sequence", words, text)
+        self.add("label", "index", 2, text[:, -1] % 2)
+
+    def convnet(self) -> None:
+        pixels = self.rng.normal(size=(self.count, 3 * self.sizes["side"] ** 2))
+        self.add("image", "dense", pixels.shape[1], pixels)
+        self.add("label", "index", 10, pixels[:, :10].argmax(axis=1))
 
 
 def generate(case: Case, store: Path) -> Path:

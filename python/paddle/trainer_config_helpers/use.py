@@ -47,7 +47,7 @@ def serve(
 
     If the dot product of `user_vector` and `item_vector` orders a user's items as the prediction
     does, naming them spares running the network on every pair. Tests give `recall@k` and `ndcg@k`
-    over all items for each k in `ranking_depths`. Layers that only these need do not run in training.
+    over all items for each k in `ranking_depths`. Training skips the layers that only these need.
     """
     if (user_vector is None) != (item_vector is None):
         raise ConfigError("give both user_vector and item_vector, or neither")
