@@ -50,8 +50,7 @@ class Pooling final : public Layer {
     for (size_t i = 0; i < levels_.size(); ++i) {
       const View part = partOf(y, i);
       if (summary_ == Summary::kMaximum) {
-        launchOverWindows(step, kernels::maxOfWindows, part,
-                          std::tuple(assign(part), assign(partOf(winners_, i)), x), levels_[i]);
+        findMaxima(step, part, partOf(winners_, i), levels_[i]);
       } else {
         launchOverWindows(step, kernels::meanOfWindows, part, std::tuple(assign(part), x),
                           levels_[i], summary_ == Summary::kMeanWithPadding ? 1 : 0);
@@ -69,6 +68,25 @@ class Pooling final : public Layer {
 
  private:
   int64_t pixels() const { return int64_t{levels_[0].down.size} * levels_[0].across.size; }
+
+  // Tall windows take two passes, unless the first would give more lines than the image has.
+  void findMaxima(Step& step, const View& y, const View& winners,
+                  const math::Windows& windows) const {
+    const View x = step.value(x_);
+    const math::Slide& down = windows.down;
+    if (down.window <= 2 || down.positions > down.size) {
+      launchOverWindows(step, kernels::maxOfWindows, y, std::tuple(assign(y), assign(winners), x),
+                        windows);
+      return;
+    }
+    const int64_t columns = x_.width / down.size * down.positions;
+    const View maxima = step.scratch(x_.rows.extent, columns);
+    const View places = step.scratch(x_.rows.extent, columns);
+    launchOverWindows(step, kernels::maxDownWindows, maxima,
+                      std::tuple(assign(maxima), assign(places), x), windows);
+    launchOverWindows(step, kernels::maxAcrossWindows, y,
+                      std::tuple(assign(y), assign(winners), maxima, places), windows);
+  }
 
   View partOf(const View& whole, size_t level) const {
     if (!whole) return {};

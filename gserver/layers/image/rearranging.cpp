@@ -1,8 +1,10 @@
 // Layers without parameters that move, blend or scale pixels.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "gserver/layers/image/image_shape.h"
 #include "gserver/layers/image/types.h"
@@ -30,13 +32,35 @@ class Bilinear final : public Mapping {
   Bilinear(LayerSetup& setup, const Shape& from, const Shape& to) : Mapping(setup, from, to) {}
 
   void forward(Step& step) override {
-    step.map(kernels::bilinearForward, assign(step.value(y_)), step.value(x_), from_.height,
-             from_.width, to_.height, to_.width);
+    blend(step, assign(step.value(y_)), to_, step.value(x_), from_, false);
   }
 
   void backward(Step& step) override {
-    step.map(kernels::bilinearBackward, step.toGradient(x_), step.gradient(y_), from_.height,
-             from_.width, to_.height, to_.width);
+    if (x_.needsGradient) blend(step, step.toGradient(x_), from_, step.gradient(y_), to_, true);
+  }
+
+ private:
+  // Of the two orders of the axes it takes that with the smaller image in between, or else that in
+  // which the slower pass, across, has fewer lines.
+  void blend(Step& step, const Target& target, const Shape& to, const View& source,
+             const Shape& from, bool isGradient) const {
+    const auto down = [&](const Target& y, const View& x, int width) {
+      step.map(kernels::blendDown, y, x, width, from.height, to.height, isGradient ? 1 : 0);
+    };
+    const auto across = [&](const Target& y, const View& x) {
+      step.map(kernels::blendAcross, y, x, from.width, to.width, isGradient ? 1 : 0);
+    };
+    const std::pair afterAcross{int64_t{from.height} * to.width, from.height};
+    const std::pair afterDown{int64_t{to.height} * from.width, to.height};
+    const View between =
+        step.scratch(x_.rows.extent, from.channels * std::min(afterAcross, afterDown).first);
+    if (afterAcross < afterDown) {
+      across(assign(between), source);
+      down(target, between, to.width);
+    } else {
+      down(assign(between), source, from.width);
+      across(target, between);
+    }
   }
 };
 

@@ -10,7 +10,8 @@ namespace image {
 namespace {
 
 void checkChannelsLast(Trial& t) {
-  const Size size = sizeFor(t);
+  Size size = sizeFor(t);
+  if (size.width > 1) size.width *= 5;  // several bands of pixels
   const int pieces = t.adds ? size.height : 1;
   const int width = size.all() / pieces;
   const Array& x = t.input(size.all());
@@ -23,7 +24,8 @@ void checkChannelsLast(Trial& t) {
 }
 
 void checkChannelsFirst(Trial& t) {
-  const Size size = sizeFor(t);
+  Size size = sizeFor(t);
+  if (size.width > 1) size.width *= 5;  // several bands of pixels
   const int pieces = t.adds ? size.height : size.pixels();
   const int width = size.all() / pieces;
   const Array& x = t.output(size.all());
@@ -87,14 +89,19 @@ void checkMaxout(Trial& t) {
 }
 
 void checkBilinear(Trial& t) {
-  const Size from = sizeFor(t);
+  Size from = sizeFor(t);
+  from.channels *= 5;  // some have several bands of lines
   const Size to{from.channels, 1 + t.rows % 5, t.adds ? 2 : 9};
   const Array& x = t.input(from.all());
   const Array& dy = t.input(to.all());
   const Array& y = t.output(to.all());
   const Array& dx = t.output(from.all());
-  t.map(kernels::bilinearForward, t.to(y), x, from.height, from.width, to.height, to.width);
-  t.map(kernels::bilinearBackward, t.to(dx), dy, from.height, from.width, to.height, to.width);
+  const Array& between = t.output(from.channels * from.height * to.width);
+  const Array& dBetween = t.output(from.channels * from.height * to.width);
+  t.map(kernels::blendAcross, assign(between), x, from.width, to.width, 0);
+  t.map(kernels::blendDown, t.to(y), between, to.width, from.height, to.height, 0);
+  t.map(kernels::blendDown, assign(dBetween), dy, to.width, to.height, from.height, 1);
+  t.map(kernels::blendAcross, t.to(dx), dBetween, to.width, from.width, 1);
   const auto along = [](int pixel, int size, int outPixel, int outSize) {
     const double place = outSize == 1 ? 0 : outPixel * (size - 1.0) / (outSize - 1);
     return std::max(0.0, 1 - std::abs(place - pixel));

@@ -144,19 +144,29 @@ void checkPatches(Trial& t) {
 }
 
 // Its windows are apart, overlap a little or a lot, or lie outside the image. Values often tie.
-void checkPooling(Trial& t, bool takesMaximum, bool countsPadding) {
+void checkPooling(Trial& t, bool takesMaximum, bool countsPadding, bool inTwoPasses = false) {
   constexpr int kChannels = 3;
-  const std::array choices = {
-      Windows{slide(5, 2, 2, 1), slide(90, 2, 2, 0)}, Windows{slide(6, 2, 2, 0), slide(5, 2, 2, 3)},
-      Windows{slide(7, 3, 2, 1), slide(6, 1, 2, 0)}, Windows{slide(9, 4, 1, 0), slide(8, 5, 2, 2)}};
-  const Windows& windows = choices[(t.rows + t.columns) % choices.size()];
+  const std::array choices = {Windows{slide(5, 2, 2, 1), slide(90, 2, 2, 0)},
+                              Windows{slide(6, 2, 2, 0), slide(5, 2, 2, 3)},
+                              Windows{slide(7, 3, 2, 1), slide(6, 1, 2, 0)},
+                              Windows{slide(9, 4, 1, 0), slide(8, 5, 2, 2)},
+                              Windows{slide(5, 2, 2, 0), slide(21, 2, 3, 0)},
+                              Windows{slide(4, 2, 3, 3), slide(19, 9, 9, 1)}};
+  const Windows& windows = choices[(t.rows + t.columns % 3) % choices.size()];
   const int pixels = windows.down.size * windows.across.size;
   const int positions = windows.down.positions * windows.across.positions;
   const Array& x = t.batch(kChannels * pixels, [&](int, int) { return t.draw(-4, 2); });
   const Array& dy = t.input(kChannels * positions);
   const Array &y = t.output(kChannels * positions), &dx = t.output(kChannels * pixels);
   const View winners = takesMaximum ? t.output(kChannels * positions).view : View{};
-  if (takesMaximum) {
+  if (inTwoPasses) {
+    const int columns = kChannels * windows.down.positions * windows.across.size;
+    const Array &maxima = t.output(columns), &places = t.output(columns);
+    launchOverWindows(t, kernels::maxDownWindows, maxima,
+                      std::tuple(assign(maxima), assign(places), x.view), windows);
+    launchOverWindows(t, kernels::maxAcrossWindows, y,
+                      std::tuple(assign(y), assign(winners), maxima.view, places.view), windows);
+  } else if (takesMaximum) {
     launchOverWindows(t, kernels::maxOfWindows, y, std::tuple(assign(y), assign(winners), x.view),
                       windows);
   } else {
@@ -196,6 +206,8 @@ void addWindowChecks(Checks& checks) {
   addCheck(checks, "convolutionWithOwnFilters", checkOwnFilters);
   addCheck(checks, "imagePatches", checkPatches);
   addCheck(checks, "imageMaxPooling", [](Trial& t) { checkPooling(t, true, false); });
+  addCheck(checks, "imageMaxPoolingInTwoPasses",
+           [](Trial& t) { checkPooling(t, true, false, true); });
   addCheck(checks, "imageMeanPooling", [](Trial& t) { checkPooling(t, false, false); });
   addCheck(checks, "imageMeanPoolingWithPadding", [](Trial& t) { checkPooling(t, false, true); });
 }

@@ -1,13 +1,25 @@
 // A patch is what a window covers at one position: a row of [channels][window down][window across].
 
 // Row image * positions + position of `patches` is that patch of that row of x.
-KERNEL unfoldPatches(Work w, Out patches, InAny x, WINDOW_NUMBERS, int dilations) {
+KERNEL unfoldPatches(Work whole, Out patches, InAny x, WINDOW_NUMBERS, int dilations) {
   DILATED_WINDOW_AXES(dilations);
-  const PixelPlace position = pixelPlaceOf(w.row, positionsDown, positionsAcross);
-  EACH_PIXEL(tap, down.window, across.window) {
-    putPixel(patches, w.row, tap.column,
-             pixelOrZero(x, position.channel, tap.channel, pixelUnderTap(down, position.y, tap.y),
-                         pixelUnderTap(across, position.x, tap.x), height, width));
+  const PixelPlace position = pixelPlaceOf(whole.row, positionsDown, positionsAcross);
+  const int taps = down.window * across.window;
+  const Work period = firstPeriodOf(whole, taps);
+  EACH_LINE(tap, period, down.window, across.window) {
+    const Work w = shareOfLine(period, tap, across.window);
+    const int r = pixelUnderTap(down, position.y, tap.y);
+    const int left = pixelUnderTap(across, position.x, tap.x);
+    const int length = isOnAxis(r, height) ? width : 0;
+    const Offset firstLine =
+        (Offset)position.channel * x.stride + ((Offset)tap.channel * height + r) * width;
+    EACH_REPEAT(first, line, whole, w.first, taps, firstLine, height * width) {
+      const int count = lesserIndex(w.end - w.first, whole.end - (int)first);
+      for (int v = 0; v < count; v += w.step) {
+        const int s = left + v * across.dilation;
+        putPixel(patches, w.row, (int)first + v, isOnAxis(s, length) ? x.data[line + s] : 0.0f);
+      }
+    }
   }
 }
 
@@ -18,16 +30,45 @@ KERNEL unfoldPatches(Work w, Out patches, InAny x, WINDOW_NUMBERS, int dilations
       for (int v = 0; v < across.window; ++v)         \
         if ((j = positionOfTap(across, (p).x, v)) >= 0)
 
-// The transpose of unfoldPatches: each pixel is the sum of its copies.
-KERNEL foldPatches(Work w, Out x, InAny patches, WINDOW_NUMBERS, int dilations) {
-  DILATED_WINDOW_AXES(dilations);
-  EACH_PIXEL(p, height, width) {
-    float sum = 0.0f;
-    EACH_TAP_ON(p) {
-      sum += at(patches, (w.row * positionsDown + i) * positionsAcross + j,
-                (p.channel * down.window + u) * across.window + v);
+// Adds one channel of an image's patches, which start at `patches`, to its plane.
+FORMULA void scatterPatches(Floats plane, Floats patches, WindowAxis down, WindowAxis across) {
+  for (int i = down.positions - 1; i >= 0; --i) {  // so that a pixel's taps come in order
+    for (int u = 0; u < down.window; ++u) {
+      const int r = pixelUnderTap(down, i, u);
+      if (!isOnAxis(r, down.size)) continue;
+      const Floats line = fromColumn(plane, r * across.size);
+      for (int v = 0; v < across.window; ++v) {
+        for (int j = 0; j < across.positions; ++j) {
+          const int s = pixelUnderTap(across, j, v);
+          if (!isOnAxis(s, across.size)) continue;
+          line.data[s] += at(patches, i * across.positions + j, u * across.window + v);
+        }
+      }
     }
-    putPixel(x, w.row, p.column, sum);
+  }
+}
+
+// The transpose of unfoldPatches: each pixel is the sum of its copies. A lane that has a whole
+// plane to itself need not search for them.
+KERNEL foldPatches(Work whole, Out x, InAny patches, WINDOW_NUMBERS, int dilations) {
+  DILATED_WINDOW_AXES(dilations);
+  const int pixels = height * width;
+  Floats own = patches;
+  own.data += (Offset)whole.row * positionsDown * positionsAcross * patches.stride;
+  EACH_PLANE(whole, pixels) {
+    if (w.step == 1 && w.end - w.first == pixels) {
+      if (x.adds == 0) putZeroShare(w, x);
+      scatterPatches(fromColumn(ownRowOf(w, x), w.first),
+                     fromColumn(own, w.first / pixels * down.window * across.window), down, across);
+      continue;
+    }
+    EACH_PIXEL(p, height, width) {
+      float sum = 0.0f;
+      EACH_TAP_ON(p) {
+        sum += at(own, i * positionsAcross + j, (p.channel * down.window + u) * across.window + v);
+      }
+      putPixel(x, w.row, p.column, sum);
+    }
   }
 }
 

@@ -9,6 +9,12 @@ FORMULA void putPixel(Floats m, int row, int column, float value) {
   m.data[index] = m.adds ? m.data[index] + value : value;
 }
 
+// One row of an operand, as row 0.
+FORMULA Floats ownRowOf(Work w, Floats m) {
+  if (present(m)) m.data += (Offset)w.row * m.stride;
+  return m;
+}
+
 typedef struct {  // NOLINT(modernize-use-using): also OpenCL C
   int column;
   int channel;
@@ -76,6 +82,25 @@ FORMULA Work shareBetween(Work w, int begin, int end) {
   w.end = lesserIndex(end, w.end);
   return w;
 }
+
+FORMULA void putZeroShare(Work w, Floats y) {
+  EACH_COLUMN(c) { put(y, w.row, c, 0.0f); }
+}
+
+// Every `period`-th column of a share has the same place in a line of that length, so what follows
+// from the place can be found once, for the first period, and used for each repeat.
+FORMULA Work firstPeriodOf(Work w, int period) {
+  if ((Offset)period * w.step < w.end - w.first) w.end = w.first + period * w.step;
+  return w;
+}
+
+// `source` moves by `sourcePeriod` for each period.
+#define EACH_REPEAT(c, source, whole, first, period, firstSource, sourcePeriod) \
+  for (Offset c = (first), source = (firstSource); (c) < (whole).end;           \
+       (c) += (Offset)(period) * (whole).step, (source) += (Offset)(sourcePeriod) * (whole).step)
+
+// The columns of as many lines as stay in the nearest cache while EACH_REPEAT goes down them.
+FORMULA int bandOfLines(Work w, int width) { return lesserIndex(w.columns / width, 32) * width; }
 
 // Planes of one pixel are taken all at once, since their channels are then the columns.
 #define EACH_CHANNEL(whole, pixels) EACH_PLANE(whole, (pixels) == 1 ? (whole).columns : (pixels))

@@ -14,10 +14,10 @@ FORMULA PixelSpan cutWindow(WindowAxis axis, int position) {
   return span;
 }
 
-// One row of an operand, as row 0.
-FORMULA Floats ownRowOf(Work w, Floats m) {
-  if (present(m)) m.data += (Offset)w.row * m.stride;
-  return m;
+// Whether each window covers two pixels of the axis.
+FORMULA bool coversPairs(WindowAxis axis) {
+  return axis.window == 2 && axis.padding == 0 &&
+         pixelUnderTap(axis, axis.positions - 1, 1) < axis.size;
 }
 
 // It has no branch on the values, which a CPU could not predict.
@@ -60,8 +60,7 @@ KERNEL maxOfWindows(Work whole, Out y, Out winners, In x, WINDOW_NUMBERS) {
   WINDOW_AXES;
   const Floats maxima = ownRowOf(whole, y);
   const Floats places = ownRowOf(whole, winners);
-  const bool areAllPairs = across.window == 2 && across.padding == 0 &&
-                           pixelUnderTap(across, positionsAcross - 1, 1) < width;
+  const bool areAllPairs = coversPairs(across);
   EACH_LINE(p, whole, positionsDown, positionsAcross) {
     const Work w = shareOfLine(whole, p, positionsAcross);
     const PixelSpan lines = cutWindow(down, p.y);
@@ -84,24 +83,93 @@ KERNEL maxOfWindows(Work whole, Out y, Out winners, In x, WINDOW_NUMBERS) {
   }
 }
 
+// maxOfWindows in two passes, of which this first one takes whole vectors. For each position down
+// and each column of the image, it assigns the first maximum and its place.
+KERNEL maxDownWindows(Work whole, Out maxima, Out places, In x, WINDOW_NUMBERS) {
+  WINDOW_AXES;
+  EACH_LINE(p, whole, positionsDown, across.size) {
+    Work w = shareOfLine(whole, p, width);
+    const int start = p.column - p.x;
+    w.first -= start;
+    w.end -= start;
+    const PixelSpan lines = cutWindow(down, p.y);
+    const Floats plane = fromColumn(x, p.channel * height * width);
+    EACH_COLUMN(c) {
+      Real best = 0.0f;
+      Real place = -1.0f;
+      if (lines.count > 0) {
+        best = load(fromColumn(plane, lines.first * width), w.row, c);
+        Real line = (float)lines.first;
+        Real lost = 0.0f;  // keeps a NaN
+        for (int r = lines.first + 1; r < lines.first + lines.count; ++r) {
+          const Real rival = load(fromColumn(plane, r * width), w.row, c);
+          line = choose(rival > best, (float)r, line);
+          best = choose(rival > best, rival, best);
+          lost = choose(rival != rival, rival, lost);
+        }
+        best = choose(lost != lost, lost, best);
+        place = line * (float)width + columnNumber(c);
+      }
+      store(fromColumn(maxima, start), w.row, c, best);
+      store(fromColumn(places, start), w.row, c, place);
+    }
+  }
+}
+
+KERNEL maxAcrossWindows(Work w, Out y, Out winners, In maxima, In places, WINDOW_NUMBERS) {
+  WINDOW_AXES;
+  EACH_PIXEL(p, 1, positionsAcross) {
+    const PixelSpan line = cutWindow(across, p.x);
+    const int first = p.channel * width + line.first;
+    float best = line.count > 0 ? at(maxima, w.row, first) : 0.0f;
+    float total = best;  // keeps a NaN
+    for (int c = first + 1; c < first + line.count; ++c) {
+      const float value = at(maxima, w.row, c);
+      best = best > value ? best : value;
+      total += value;
+    }
+    storeAlone(y, w.row, p.column, total == total ? best : total);
+    if (!present(winners)) continue;
+    const int past = down.size * width;
+    int winner = line.count > 0 ? past : -1;
+    for (int c = first; c < first + line.count; ++c) {
+      const int handicap = -(int)(at(maxima, w.row, c) < best) & past;
+      winner = lesserIndex(winner, (int)at(places, w.row, c) + handicap);
+    }
+    storeAlone(winners, w.row, p.column, (float)winner);
+  }
+}
+
 FORMULA float shareOfWindow(WindowAxis down, WindowAxis across, PixelSpan lines, PixelSpan line,
                             int countsPadding) {
   return 1.0f / (countsPadding != 0 ? (float)down.window * (float)across.window
                                     : (float)greaterIndex(lines.count * line.count, 1));
 }
 
-KERNEL meanOfWindows(Work w, Out y, In x, WINDOW_NUMBERS, int countsPadding) {
+KERNEL meanOfWindows(Work whole, Out y, In x, WINDOW_NUMBERS, int countsPadding) {
   WINDOW_AXES;
-  EACH_PIXEL(p, positionsDown, positionsAcross) {
+  const bool areAllFours = coversPairs(down) && coversPairs(across);
+  EACH_LINE(p, whole, positionsDown, positionsAcross) {
+    const Work w = shareOfLine(whole, p, positionsAcross);
     const PixelSpan lines = cutWindow(down, p.y);
-    const PixelSpan line = cutWindow(across, p.x);
-    float sum = 0.0f;
-    for (int r = lines.first; r < lines.first + lines.count; ++r) {
-      for (int s = line.first; s < line.first + line.count; ++s) {
-        sum += at(x, w.row, (p.channel * height + r) * width + s);
+    const Floats plane = fromColumn(ownRowOf(w, x), p.channel * height * width);
+    if (areAllFours) {
+      Offset s = lines.first * width + p.x * across.stride;
+      for (int c = w.first; c < w.end; c += w.step, s += (Offset)w.step * across.stride) {
+        putPixel(y, w.row, c,
+                 0.25f * (plane.data[s] + plane.data[s + 1] + plane.data[s + width] +
+                          plane.data[s + width + 1]));
       }
+      continue;
     }
-    putPixel(y, w.row, p.column, sum * shareOfWindow(down, across, lines, line, countsPadding));
+    for (int c = w.first; c < w.end; c += w.step) {
+      const PixelSpan line = cutWindow(across, p.x + c - w.first);
+      float sum = 0.0f;
+      for (int r = lines.first; r < lines.first + lines.count; ++r) {
+        for (int s = line.first; s < line.first + line.count; ++s) sum += plane.data[r * width + s];
+      }
+      putPixel(y, w.row, c, sum * shareOfWindow(down, across, lines, line, countsPadding));
+    }
   }
 }
 
@@ -144,14 +212,36 @@ FORMULA void giveToAllWinners(Work whole, Floats dx, Floats dy, Floats winners, 
   }
 }
 
+// For the means of 2 x 2 windows that do not overlap.
+FORMULA void giveToAllFours(Work whole, Floats dx, Floats dy, WindowAxis down, WindowAxis across) {
+  EACH_LINE(p, whole, down.positions, across.positions) {
+    const Work w = shareOfLine(whole, p, across.positions);
+    const Floats upper = fromColumn(dx, (p.channel * down.size + p.y * down.stride) * across.size);
+    const Floats lower = fromColumn(upper, across.size);
+    Offset s = (Offset)p.x * across.stride;
+    for (Offset c = w.first; c < w.end; c += w.step, s += (Offset)w.step * across.stride) {
+      const float each = 0.25f * dy.data[c];
+      upper.data[s] += each;
+      upper.data[s + 1] += each;
+      lower.data[s] += each;
+      lower.data[s + 1] += each;
+    }
+  }
+}
+
 // Adds the gradient of maxOfWindows to dx, or without `winners` that of meanOfWindows. Launched
 // over the blocks of one turn. The bits of `mode`, from the lowest, are countsPadding, the turn
 // across and the turn down.
 KERNEL windowsOfImageBackward(Work w, Out dx, In dy, In winners, WINDOW_NUMBERS, int mode) {
   WINDOW_AXES;
-  if (present(winners) && down.window <= down.stride && across.window <= across.stride) {
+  const bool areApart = down.window <= down.stride && across.window <= across.stride;
+  if (areApart && present(winners)) {
     giveToAllWinners(w, ownRowOf(w, dx), ownRowOf(w, dy), ownRowOf(w, winners),
                      positionsDown * positionsAcross, height * width);
+    return;
+  }
+  if (areApart && coversPairs(down) && coversPairs(across)) {
+    giveToAllFours(w, ownRowOf(w, dx), ownRowOf(w, dy), down, across);
     return;
   }
   const int blocksDown = blocksInTurn(down.window, down.stride, positionsDown);

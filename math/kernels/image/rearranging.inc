@@ -1,27 +1,48 @@
-// Kernels that move, pick or blend pixels.
+// Kernels that move or pick pixels.
 
-// Each row of x becomes [pixels][channels], cut into `pieces` rows of y.
-KERNEL channelsLast(Work w, Out y, InAny x, int channels, int pixels, int pieces) {
-  const int image = w.row / pieces;
-  const int firstPixel = w.row % pieces * (pixels / pieces);
+FORMULA void interleaveBand(Work band, Floats y, Floats planes, int channels, int pixels) {
+  const Work w = firstPeriodOf(band, channels);
   EACH_PIXEL(p, pixels, channels) {
-    putPixel(y, w.row, p.column, at(x, image, p.x * pixels + firstPixel + p.y));
+    EACH_REPEAT(c, source, band, p.column, channels, p.x * pixels + p.y, 1) {
+      putPixel(y, w.row, (int)c, planes.data[source]);
+    }
   }
 }
 
-// The reverse of channelsLast.
-KERNEL channelsFirst(Work w, Out x, InAny y, int channels, int pixels, int pieces) {
-  EACH_PIXEL(p, pieces, pixels / pieces) {
-    putPixel(x, w.row, p.column, at(y, w.row * pieces + p.y, p.x * channels + p.channel));
+// Each row of x becomes [pixels][channels], cut into `pieces` rows of y.
+KERNEL channelsLast(Work whole, Out y, InAny x, int channels, int pixels, int pieces) {
+  Floats planes = fromColumn(x, whole.row % pieces * (pixels / pieces));
+  planes.data += (Offset)(whole.row / pieces) * x.stride;
+  EACH_PLANE(whole, bandOfLines(whole, channels)) {
+    interleaveBand(w, y, planes, channels, pixels);
+  }
+}
+
+FORMULA void separateChannels(Work w, Floats x, Floats y, int channels, int pixels, int pieces) {
+  EACH_LINE(p, w, pieces, pixels / pieces) {
+    const Floats piece = fromColumn(y, p.x * channels + p.channel);
+    const int count = shareOfLine(w, p, pixels / pieces).end - p.column;
+    for (int i = 0; i < count; i += w.step) {
+      putPixel(x, w.row, p.column + i, at(piece, w.row * pieces + p.y, i * channels));
+    }
+  }
+}
+
+// The reverse of channelsLast. It takes all channels of a few pixels while y's stay in the cache.
+KERNEL channelsFirst(Work whole, Out x, InAny y, int channels, int pixels, int pieces) {
+  const Work period = firstPeriodOf(whole, pixels);
+  EACH_PLANE(period, 64) {
+    EACH_REPEAT(first, end, whole, w.first, pixels, w.end, pixels) {
+      Work run = w;
+      run.first = (int)first;
+      run.end = end < whole.end ? (int)end : whole.end;
+      separateChannels(run, x, y, channels, pixels, pieces);
+    }
   }
 }
 
 FORMULA void putScaledShare(Work w, Floats y, Floats x, float factor) {
   EACH_COLUMN(c) { put(y, w.row, c, factor * load(x, w.row, c)); }
-}
-
-FORMULA void putZeroShare(Work w, Floats y) {
-  EACH_COLUMN(c) { put(y, w.row, c, 0.0f); }
 }
 
 // y[c][i][j] = x[c + shiftChannels][i + shiftDown][j + shiftAcross], or 0 outside x.
@@ -90,74 +111,5 @@ KERNEL maxoutBackward(Work whole, Out dx, In dy, In winners, int pixels, int gro
       put(dx, w.row, c,
           choose(winner == (float)(channel % groups), load(fromColumn(dy, shift), w.row, c), 0.0f));
     }
-  }
-}
-
-// Interpolation maps corners to corners. Its places are whole numbers of 1 / stepsBetween.
-FORMULA int stepsBetweenCorners(int outSize) { return greaterIndex(outSize - 1, 1); }
-
-// How much a pixel of the input gives to a pixel of the output, along one axis.
-FORMULA float blendWeight(int pixel, int size, int outPixel, int outSize) {
-  const Offset steps = stepsBetweenCorners(outSize);
-  const float distance =
-      fabs((float)((Offset)outPixel * (size - 1) - pixel * steps)) / (float)steps;
-  return distance < 1.0f ? 1.0f - distance : 0.0f;
-}
-
-// The last pixel on an axis of `toSteps` steps that is not past a pixel on one of `fromSteps`.
-FORMULA int pixelNotPast(int pixel, int fromSteps, int toSteps) {
-  return (int)((Offset)pixel * toSteps / fromSteps);
-}
-
-KERNEL bilinearForward(Work whole, Out y, In x, int height, int width, int outHeight,
-                       int outWidth) {
-  const int steps = stepsBetweenCorners(outWidth);
-  const float inverseSteps = 1.0f / (float)steps;
-  const int pixelsAhead = pixelNotPast(whole.step, steps, width - 1);
-  const int stepsAhead = (int)((Offset)whole.step * (width - 1) % steps);
-  EACH_LINE(p, whole, outHeight, outWidth) {
-    const Work w = shareOfLine(whole, p, outWidth);
-    const int r = pixelNotPast(p.y, stepsBetweenCorners(outHeight), height - 1);
-    const float a = blendWeight(r, height, p.y, outHeight);
-    const Floats upper = fromColumn(ownRowOf(w, x), (p.channel * height + r) * width);
-    const Floats lower = fromColumn(upper, r + 1 < height ? width : 0);
-    // The place is `past` steps after pixel s.
-    Offset s = pixelNotPast(p.x, steps, width - 1);
-    Offset past = (Offset)p.x * (width - 1) - s * steps;
-    for (int c = w.first; c < w.end; c += w.step) {
-      const Offset right = s + 1 < width ? s + 1 : s;
-      const float b = (float)past * inverseSteps;
-      putPixel(y, w.row, c,
-               a * ((1.0f - b) * upper.data[s] + b * upper.data[right]) +
-                   (1.0f - a) * ((1.0f - b) * lower.data[s] + b * lower.data[right]));
-      past += stepsAhead;
-      s += pixelsAhead + (past >= steps ? 1 : 0);
-      past -= past >= steps ? steps : 0;
-    }
-  }
-}
-
-// The pixels of the output that a pixel of the input may have a share in.
-FORMULA PixelSpan blendedInto(int pixel, int size, int outSize) {
-  const int first = pixel == 0 ? 0 : pixelNotPast(pixel - 1, size - 1, outSize - 1);
-  const int last = pixel == size - 1 ? outSize - 1 : pixelNotPast(pixel + 1, size - 1, outSize - 1);
-  const PixelSpan span = {first, last - first + 1};
-  return span;
-}
-
-KERNEL bilinearBackward(Work w, Out dx, In dy, int height, int width, int outHeight, int outWidth) {
-  EACH_PIXEL(p, height, width) {
-    const PixelSpan lines = blendedInto(p.y, height, outHeight);
-    const PixelSpan line = blendedInto(p.x, width, outWidth);
-    float sum = 0.0f;
-    for (int i = lines.first; i < lines.first + lines.count; ++i) {
-      float alongLine = 0.0f;
-      for (int j = line.first; j < line.first + line.count; ++j) {
-        alongLine += blendWeight(p.x, width, j, outWidth) *
-                     at(dy, w.row, (p.channel * outHeight + i) * outWidth + j);
-      }
-      sum += blendWeight(p.y, height, i, outHeight) * alongLine;
-    }
-    putPixel(dx, w.row, p.column, sum);
   }
 }

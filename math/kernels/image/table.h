@@ -13,6 +13,8 @@
   X(batchNormGradients, kElements)                \
   PADDLE_TWO_WAY(X, batchNorm, kElements)         \
   X(maxOfWindows, kElements)                      \
+  X(maxDownWindows, kElements)                    \
+  X(maxAcrossWindows, kElements)                  \
   X(meanOfWindows, kElements)                     \
   X(windowsOfImageBackward, kElements)            \
   X(unfoldPatches, kElements)                     \
@@ -25,5 +27,6 @@
   X(shiftImage, kElements)                        \
   X(scaleBox, kElements)                          \
   PADDLE_TWO_WAY(X, maxout, kElements)            \
-  PADDLE_TWO_WAY(X, bilinear, kElements)
+  X(blendDown, kElements)                         \
+  X(blendAcross, kElements)
 // clang-format on
