@@ -58,6 +58,15 @@ void checkInputCount(const EvaluatorType& type, int count) {
 }  // namespace
 
 const Signal& EvaluatorSetup::values(int input, int64_t width) const {
+  const Signal& signal = paddedValues(input, width);
+  if (signal.liveColumns != Extent::kNone) {
+    throw math::Error("it needs rows of a fixed width, but that of \"{}\" varies with the batch",
+                      signal.name);
+  }
+  return signal;
+}
+
+const Signal& EvaluatorSetup::paddedValues(int input, int64_t width) const {
   const Signal& signal = inputs[input]->preferringValues();
   requireValues(signal, width);
   return signal;

@@ -15,6 +15,8 @@ namespace gserver {
 struct EvaluatorSetup {
   // Each checks an input. A width of 0 is any.
   const Signal& values(int input, int64_t width = 0) const;
+  // The same, for a reader that minds the signal's `liveColumns`.
+  const Signal& paddedValues(int input, int64_t width = 0) const;
   const Signal& ids(int input, int64_t end = INT32_MAX) const;
   const Signal& idsOrColumn(int input) const;
   const Spans& sequences(int input) const;

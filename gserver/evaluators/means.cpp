@@ -87,15 +87,20 @@ RecordRows termOfRows(const EvaluatorSetup& setup, decltype(kernels::logLossTerm
 }  // namespace
 
 RecordRows errorOfRows(const EvaluatorSetup& setup) {
-  const Signal& scores = setup.values(0);
   const Signal& label = *setup.inputs[1];
+  const Signal& scores = label.kind == Signal::Kind::kIds ? setup.paddedValues(0) : setup.values(0);
   if (setup.config.top_k() < 1) {
     throw math::Error("top_k is {}, but it must be 1 or more", setup.config.top_k());
   }
   if (label.kind == Signal::Kind::kIds) {
     setup.network.requireIds(label, scores.width, false);
     return [&, k = setup.config.top_k()](Step& step, const Target& errors, const View& weights) {
-      const View x = step.value(scores);
+      View x = step.value(scores);
+      if (scores.liveColumns != Extent::kNone) {
+        const View padded = std::exchange(x, step.scratchLike(x));
+        step.map(kernels::lowestPastWidth, assign(x), padded,
+                 step.shape(scores.liveColumns, 1).liveCount());
+      }
       step.launch(kernels::missesTopK, x, errors, x, step.ids(label), weights, k);
     };
   }

@@ -297,3 +297,17 @@ def test_unfit_files_are_refused(project, files, words, complaint):
     (project / "words").write_bytes(words)
     assert complaint in project.fail()
     assert (project / "words").read_bytes() == words
+
+
+def test_the_padding_of_a_narrower_output_is_no_score(anywhere):
+    slots = {"x": ["dense_vector", 1], "chosen": ["sparse_binary_vector", 5]}
+    slots["label"] = ["integer_value", 4]
+    samples = [{"x": [1.0], "chosen": [1, 3], "label": 0}] * 4
+    scores = (
+        "y = selective_fc_layer(x, 5, chosen, act=LinearActivation(), bias_attr=False, "
+        "param_attr=ParamAttr(initial_mean=-1.0, initial_std=0.0, is_static=True))"
+    )
+    prepare(anywhere, slots, samples, scores, "classification_error_evaluator(y, label, name='e')")
+    assert figures(anywhere.run()) == {"e": 0}
+    prepare(anywhere, slots, samples, scores, "precision_recall_evaluator(y, label)")
+    assert "varies with the batch" in anywhere.fail()

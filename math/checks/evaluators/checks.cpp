@@ -38,6 +38,11 @@ void addEvaluatorsChecks(Checks& checks) {
                [](double p, double) { return p; });
   addTermCheck(checks, "observedTerms", kernels::observedTerms,
                [](double, double label) { return std::max(label, 0.0); });
+  addCheck(checks, "lowestPastWidth", [](Trial& t) {
+    const Array &x = t.input(t.columns), &y = t.output(t.columns);
+    t.map(kernels::lowestPastWidth, assign(y), x, t.ints({t.columns / 2}));
+    t.expectAssigned(y, [&](int r, int c) { return c < t.columns / 2 ? x(r, c) : -3e38; });
+  });
 }
 
 }  // namespace math::checks

@@ -8,5 +8,6 @@
   X(squareErrorTerms, kElements) \
   X(absoluteErrorTerms, kElements) \
   X(predictedTerms, kElements) \
-  X(observedTerms, kElements)
+  X(observedTerms, kElements) \
+  X(lowestPastWidth, kElements)
 // clang-format on

@@ -24,3 +24,9 @@ LABEL_TERM(predictedTerms, p)
 LABEL_TERM(observedTerms, t < 0.0f ? 0.0f : t)
 // clang-format on
 #undef LABEL_TERM
+
+// y = x, but lower than any score from column liveColumns[0] on.
+KERNEL lowestPastWidth(Work w, Out y, In x, Ids liveColumns) {
+  const int width = idAt(liveColumns, 0, 0);
+  EACH_COLUMN(c) { put(y, w.row, c, choose(isBefore(c, width), load(x, w.row, c), -3e38f)); }
+}
