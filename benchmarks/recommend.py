@@ -7,6 +7,8 @@ Our time is the whole command's, from loading the model to the last line of CSV.
 of `topk` over blocks of scores alone, on a tenth of the users, times ten; it leaves in seen items.
 """
 
+# PyTorch is optional.
+# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 import argparse
@@ -15,6 +17,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -56,10 +59,10 @@ def torch_seconds(args: argparse.Namespace) -> float:
 
     def search(rows: int) -> None:
         scores = torch.empty(rows, args.items)
-        for block in users.split(rows):
+        for block in torch.split(users, rows):
             torch.mm(block, items.T, out=scores[: len(block)]).topk(args.top_k)
 
-    return 10 * min(seconds(lambda rows=rows: search(rows)) for rows in (64, 512))  # type: ignore[misc]
+    return 10 * min(seconds(partial(search, rows)) for rows in (64, 512))
 
 
 def train(args: argparse.Namespace, folder: Path) -> None:
