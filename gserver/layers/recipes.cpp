@@ -6,8 +6,9 @@ namespace gserver {
 
 void transpose(Step& step, const Target& y, const View& x) {
   constexpr int kTile = 16;
+  // An odd number of cache lines in a row keeps the tiles out of each other's cache sets.
   const View tiles =
-      step.scratchLike({.rows = (x.columns + kTile - 1) / kTile, .columns = x.rows * kTile});
+      step.scratchLike({.rows = (x.columns + kTile - 1) / kTile, .columns = (x.rows | 1) * kTile});
   step.launch(kernels::packTiles, x, assign(tiles), x, kTile);
   step.map(kernels::transposeTiles, y, tiles, x.liveCount(), static_cast<int>(x.rows), kTile);
 }

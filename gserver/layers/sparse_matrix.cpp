@@ -28,8 +28,23 @@ class SparseMatrix final : public Projection {
   }
 
  private:
+  static constexpr int64_t kBlocksInPanel = 4;
+
+  static int64_t blockWidth(int64_t batchRows) {
+    constexpr int64_t kWidest = 16;
+    return std::clamp<int64_t>((batchRows + kBlocksInPanel - 1) / kBlocksInPanel, 1, kWidest);
+  }
+
+  // Room for a transposed batch, in whole panels. A spare block keeps the rows of a panel out of
+  // each other's cache sets.
+  static View panels(Step& step, int64_t rows, int64_t batchRows) {
+    const int64_t block = blockWidth(batchRows), panel = kBlocksInPanel * block;
+    const int64_t columns = (batchRows + panel - 1) / panel * panel;
+    return step.scratchLike({.rows = rows, .columns = columns + block}).columnRange(0, columns);
+  }
+
   static View transposed(Step& step, const View& x) {
-    const View result = step.scratchLike({.rows = x.columns, .columns = x.rows});
+    const View result = panels(step, x.columns, x.rows);
     transpose(step, assign(result), x);
     return result;
   }
@@ -42,9 +57,13 @@ class SparseMatrix final : public Projection {
       const View stored = std::exchange(values, step.scratchLike(values));
       step.map(kernels::gatherRows, assign(values), stored, lines.entries, {});
     }
-    const View product = step.scratchLike({.rows = y.view.columns, .columns = source.columns});
-    step.map(kernels::sumEntries, assign(product), source, lines.starts, lines.indices, values);
-    transpose(step, y, product);
+    const View product = panels(step, y.view.columns, source.columns);
+    const int64_t block = blockWidth(source.columns);
+    const View domain{.rows = product.rows * (product.columns / block / kBlocksInPanel),
+                      .columns = block};
+    step.launch(kernels::sumEntriesByPanel, domain, assign(product), source, lines.starts,
+                lines.indices, values, static_cast<int>(product.rows));
+    transpose(step, y, product.columnRange(0, y.view.rows));
   }
 
   const Signal& x_;

@@ -171,6 +171,23 @@ void checkPairs(Trial& t) {
   });
 }
 
+void checkPanels(Trial& t) {
+  constexpr int kLines = 5, kPanels = 2, kSourceRows = 7;
+  const int width = kPanels * 4 * t.columns;
+  const std::vector<int> starts = {0, 3, 3, 4, 4 + t.rows % 9, 20};
+  std::vector<int> indices(starts.back());
+  for (int& index : indices) index = t.draw(0, kSourceRows);
+  const Array &source = t.table(kSourceRows, width), &weights = t.table(starts.back(), 1, -1, 1);
+  const Array& y = t.table(kLines, width);
+  t.launch(kernels::sumEntriesByPanel,
+           View{.rows = int64_t{kPanels} * kLines, .columns = t.columns}, t.to(y), source,
+           t.ints(starts), t.ints(indices), weights, kLines);
+  t.expectPut(y, [&](int r, int c) {
+    return sumOver(starts[r], starts[r + 1],
+                   [&](int k) { return weights(k) * source(indices[k], c); });
+  });
+}
+
 void checkProductRuns(Trial& t) {
   constexpr int kLength = 19;
   const Array &a = t.output(t.columns), &b = t.output(t.columns);
@@ -184,7 +201,7 @@ void checkProductRuns(Trial& t) {
 }
 
 void checkBestColumns(Trial& t) {
-  const int live = t.columns - t.columns / 4, count = std::min(live, 3);
+  const int live = t.columns - t.columns / 4, count = std::min(live, t.rows % 10 + 2);
   const Array& x = t.batch(t.columns, [&](int, int) { return t.draw(-40, -1); });
   const Array& y = t.ints(std::vector<int>(t.rows * count), count);
   t.launch(kernels::bestColumns, x, update(y), x, t.ints({live}), count);
@@ -223,6 +240,7 @@ void addCoreChecks(Checks& checks) {
   addCheck(checks, "blocks", checkBlocks);
   addCheck(checks, "cosines", checkCosines);
   addCheck(checks, "dotPairs", checkPairs);
+  addCheck(checks, "sumEntriesByPanel", checkPanels);
   addCheck(checks, "sumProductRuns", checkProductRuns);
   addCheck(checks, "bestColumns", checkBestColumns);
   addCheck(checks, "sampleColumn", checkSampling);

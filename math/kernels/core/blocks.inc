@@ -103,3 +103,32 @@ KERNEL dotPairs(Work w, Out y, InAny a, Ids aRows, InAny b, Ids bRows, InAny bia
   EACH_COLUMN(c) { sum = sum + inRow(c, load(a, left, c) * load(b, right, c), 0.0f); }
   putOne(w, y, w.row, 0, sumLanes(w, sum) + (right < 0 ? 0.0f : valueOr(bias, right, 0.0f)));
 }
+
+// y = sparse * source, as sumEntries gives it, but one panel of four blocks after another: a panel
+// of the source stays in the cache, and each entry is read once for all four. Launched over a
+// block, with `lines` rows for each panel.
+KERNEL sumEntriesByPanel(Work w, OutAny y, InAny source, Ids starts, Ids indices, InAny weights,
+                         int lines) {
+  const int line = w.row % lines;
+  const int panel = w.row / lines * 4 * w.columns;
+  const int begin = idAt(starts, line, 0);
+  const int end = idAt(starts, line + 1, 0);
+  EACH_COLUMN(c) {
+    Real first = 0.0f;
+    Real second = 0.0f;
+    Real third = 0.0f;
+    Real fourth = 0.0f;
+    for (int k = begin; k < end; ++k) {
+      const int row = idAt(indices, k, 0);
+      const float weight = at(weights, k, 0);
+      first = first + weight * load(fromColumn(source, panel), row, c);
+      second = second + weight * load(fromColumn(source, panel + w.columns), row, c);
+      third = third + weight * load(fromColumn(source, panel + 2 * w.columns), row, c);
+      fourth = fourth + weight * load(fromColumn(source, panel + 3 * w.columns), row, c);
+    }
+    put(fromColumn(y, panel), line, c, first);
+    put(fromColumn(y, panel + w.columns), line, c, second);
+    put(fromColumn(y, panel + 2 * w.columns), line, c, third);
+    put(fromColumn(y, panel + 3 * w.columns), line, c, fourth);
+  }
+}

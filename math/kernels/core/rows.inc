@@ -76,24 +76,58 @@ FORMULA Real ifRankedBelow(Real x, Column c, float last, int lastColumn) {
   return inRow(c, choose(x < last, x, choose(x == last, ofTie, -INFINITY)), -INFINITY);
 }
 
-// The columns of the `count` highest of x, best first, as argMax finds one. `liveColumns` is
-// optional. Launched over x.
+// A score that at least four of those ranked below `last` reach, or minus infinity: the fourth
+// highest of the lanes' own maxima.
+FORMULA float barForFour(Work w, Floats x, float last, int lastColumn) {
+  Real highest = -INFINITY;
+  EACH_COLUMN(c) {
+    const Real value = load(x, w.row, c);
+    const Real score =
+        lastColumn < 0 ? inRow(c, value, -INFINITY) : ifRankedBelow(value, c, last, lastColumn);
+    highest = atLeast(highest, score);
+  }
+  for (int i = 0; i < 3; ++i) highest = choose(highest == maxLanes(w, highest), -INFINITY, highest);
+  return maxLanes(w, highest);
+}
+
+// The columns of the `count` highest of x, best first, as argMax finds one. They are found four at
+// a time: each lane keeps its own best four in order, and few scores pass the bar to be tried.
+// `liveColumns` is optional. Launched over x.
 KERNEL bestColumns(Work w, IdsOut y, In x, Ids liveColumns, int count) {
   w = cutRun(w, idOr(liveColumns, 0, w.columns) - w.first);
   const float none = -(float)(w.columns - 1);
+  const Real lowest = -INFINITY;
+  const Real nowhere = none;
   float last = INFINITY;
   int lastColumn = -1;
-  for (int k = 0; k < count; ++k) {
-    Real highest = -INFINITY;
-    Real earliest = none;  // negated, so that the maximum finds it
+  for (int found = 0; found < count; found += 4) {
+    const Real bar = barForFour(w, x, last, lastColumn);
+    Real best[4] = {lowest, lowest, lowest, lowest};
+    Real places[4] = {nowhere, nowhere, nowhere, nowhere};  // negated: a maximum finds the earliest
     EACH_COLUMN(c) {
-      const Real score = ifRankedBelow(load(x, w.row, c), c, last, lastColumn);
-      earliest = choose(score > highest, -columnNumber(c), earliest);
-      highest = atLeast(highest, score);
+      const Real value = load(x, w.row, c);
+      if (!anyOf(atMost(value, bar) == bar)) continue;
+      const Real score = ifRankedBelow(value, c, last, lastColumn);
+      const Real place = -columnNumber(c);
+      for (int i = 3; i > 0; --i) {
+        places[i] =
+            choose(score > best[i - 1], places[i - 1], choose(score > best[i], place, places[i]));
+        best[i] = atLeast(best[i], atMost(score, best[i - 1]));
+      }
+      places[0] = choose(score > best[0], place, places[0]);
+      best[0] = atLeast(best[0], score);
     }
-    last = maxLanes(w, highest);
-    lastColumn = (int)-maxLanes(w, choose(highest == last, earliest, none));
-    putId(w, y, w.row, k, lastColumn);
+    for (int k = found; k < found + 4 && k < count; ++k) {
+      last = maxLanes(w, best[0]);
+      const float winner = maxLanes(w, choose(best[0] == last, places[0], none));
+      lastColumn = (int)-winner;
+      putId(w, y, w.row, k, lastColumn);
+      const Real head = places[0];
+      for (int i = 0; i < 3; ++i) {
+        best[i] = choose(head == winner, best[i + 1], best[i]);
+        places[i] = choose(head == winner, places[i + 1], places[i]);
+      }
+    }
   }
 }
 

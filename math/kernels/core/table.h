@@ -31,6 +31,7 @@
   X(cosinesForward, kRows)         \
   X(cosinesBackward, kElements)    \
   X(dotPairs, kRows)               \
+  X(sumEntriesByPanel, kElements)  \
   X(dotDifference, kRows)          \
   X(distanceForward, kRows)        \
   X(exponentBackward, kRows)       \
