@@ -183,10 +183,23 @@ FORMULA int blocksInTurn(int window, int stride, int positions) {
   return (positions - 1) / (blockOfWindows(window, stride) * turnsOfWindows(window, stride)) + 1;
 }
 
-FORMULA PixelSpan positionsOfBlock(WindowAxis axis, int block, int turn) {
+// The blocks of one turn: each has `length` positions, and they start `apart`.
+typedef struct {  // NOLINT(modernize-use-using)
+  int first;
+  int length;
+  int apart;
+} TurnOfBlocks;
+
+FORMULA TurnOfBlocks turnOfBlocks(WindowAxis axis, int turn) {
   const int length = blockOfWindows(axis.window, axis.stride);
-  const int first = (block * turnsOfWindows(axis.window, axis.stride) + turn) * length;
-  const PixelSpan span = {first, lesserIndex(length, axis.positions - first)};
+  const TurnOfBlocks blocks = {turn * length, length,
+                               turnsOfWindows(axis.window, axis.stride) * length};
+  return blocks;
+}
+
+FORMULA PixelSpan positionsOfBlock(WindowAxis axis, TurnOfBlocks blocks, int block) {
+  const int first = blocks.first + block * blocks.apart;
+  const PixelSpan span = {first, lesserIndex(blocks.length, axis.positions - first)};
   return span;
 }
 
@@ -229,6 +242,12 @@ FORMULA void giveToAllFours(Work whole, Floats dx, Floats dy, WindowAxis down, W
   }
 }
 
+FORMULA void giveToWindow(Floats plane, int width, PixelSpan lines, PixelSpan line, float each) {
+  for (int r = lines.first; r < lines.first + lines.count; ++r) {
+    for (int s = line.first; s < line.first + line.count; ++s) plane.data[r * width + s] += each;
+  }
+}
+
 // Adds the gradient of maxOfWindows to dx, or without `winners` that of meanOfWindows. Launched
 // over the blocks of one turn. The bits of `mode`, from the lowest, are countsPadding, the turn
 // across and the turn down.
@@ -246,26 +265,26 @@ KERNEL windowsOfImageBackward(Work w, Out dx, In dy, In winners, WINDOW_NUMBERS,
   }
   const int blocksDown = blocksInTurn(down.window, down.stride, positionsDown);
   const int blocksAcross = blocksInTurn(across.window, across.stride, positionsAcross);
-  EACH_PIXEL(p, blocksDown, blocksAcross) {
-    const PixelSpan is = positionsOfBlock(down, p.y, (mode >> 2) & 1);
-    const PixelSpan js = positionsOfBlock(across, p.x, (mode >> 1) & 1);
-    const int plane = p.channel * height * width;
+  const TurnOfBlocks turnDown = turnOfBlocks(down, (mode >> 2) & 1);
+  const TurnOfBlocks turnAcross = turnOfBlocks(across, (mode >> 1) & 1);
+  EACH_LINE(p, w, blocksDown, blocksAcross) {
+    const PixelSpan is = positionsOfBlock(down, turnDown, p.y);
+    const int endBlock = p.x + shareOfLine(w, p, blocksAcross).end - p.column;
+    const Floats plane = fromColumn(ownRowOf(w, dx), p.channel * height * width);
     for (int i = is.first; i < is.first + is.count; ++i) {
-      for (int j = js.first; j < js.first + js.count; ++j) {
-        const int column = (p.channel * positionsDown + i) * positionsAcross + j;
-        if (present(winners)) {
-          giveToWinner(fromColumn(ownRowOf(w, dx), plane), (int)at(winners, w.row, column),
-                       at(dy, w.row, column));
-          continue;
-        }
-        const PixelSpan lines = cutWindow(down, i);
-        const PixelSpan line = cutWindow(across, j);
-        const float each =
-            at(dy, w.row, column) * shareOfWindow(down, across, lines, line, mode & 1);
-        for (int r = lines.first; r < lines.first + lines.count; ++r) {
-          for (int s = line.first; s < line.first + line.count; ++s) {
-            putPixel(dx, w.row, plane + r * width + s, each);
+      const int start = (p.channel * positionsDown + i) * positionsAcross;
+      const Floats gradients = fromColumn(ownRowOf(w, dy), start);
+      const PixelSpan lines = cutWindow(down, i);
+      for (int block = p.x; block < endBlock; block += w.step) {
+        const PixelSpan js = positionsOfBlock(across, turnAcross, block);
+        for (int j = js.first; j < js.first + js.count; ++j) {
+          if (present(winners)) {
+            giveToWinner(plane, (int)at(winners, w.row, start + j), gradients.data[j]);
+            continue;
           }
+          const PixelSpan line = cutWindow(across, j);
+          giveToWindow(plane, width, lines, line,
+                       gradients.data[j] * shareOfWindow(down, across, lines, line, mode & 1));
         }
       }
     }
