@@ -6,7 +6,8 @@
 
 namespace gserver {
 
-// The scores of a few classes out of many, for each row of a batch. For an entry that names class c:
+// The scores of a few classes out of many, for each row of a batch. For an entry that names class
+// c:
 //   score = the sum over the inputs i of x_i . W_i[c], plus bias[c]
 // The work follows the entries, not the number of classes.
 class ChosenRows {

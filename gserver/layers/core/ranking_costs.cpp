@@ -78,7 +78,8 @@ class LambdaCost final : public Layer {
         coefficient_(static_cast<float>(setup.config().coeff())) {
     const paddle::LayerConfig& config = setup.config();
     if (config.has_ndcg_num()) counted_ = config.ndcg_num();
-    if (config.has_max_sort_size() && config.max_sort_size() != -1) sorted_ = config.max_sort_size();
+    if (config.has_max_sort_size() && config.max_sort_size() != -1)
+      sorted_ = config.max_sort_size();
     if (counted_ < 1 || sorted_ < counted_) {
       throw math::Error("NDCG_num must be 1 or more, and max_sort_size -1 or at least NDCG_num");
     }
