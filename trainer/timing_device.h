@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "math/device.h"
+#include "math/forwarding_device.h"
 
 namespace trainer {
 
@@ -24,7 +24,7 @@ class Stopwatch {
 
 // Runs programs on another device. When told to, it runs those that have a feed in pieces, and
 // times each: a piece is the operations that one origin recorded in a row.
-class TimingDevice final : public math::Device {
+class TimingDevice final : public math::ForwardingDevice {
  public:
   struct Piece {
     std::string origin;
@@ -32,7 +32,7 @@ class TimingDevice final : public math::Device {
   };
 
   explicit TimingDevice(math::Device& device)
-      : device_(device), word_(device.allocate(math::kElementBytes)) {}
+      : ForwardingDevice(device), word_(device.allocate(math::kElementBytes)) {}
 
   // Forgets the times so far.
   void runInPieces();
@@ -41,14 +41,6 @@ class TimingDevice final : public math::Device {
   // All the time spent in programs since `runInPieces`.
   double busyMilliseconds() const { return busyMilliseconds_; }
 
-  const math::DeviceTraits& traits() const override { return device_.traits(); }
-  size_t availableBytes() const override { return device_.availableBytes(); }
-  std::unique_ptr<math::Buffer> allocate(size_t bytes) override { return device_.allocate(bytes); }
-  std::unique_ptr<math::Staging> allocateStaging(size_t bytes) override {
-    return device_.allocateStaging(bytes);
-  }
-  void write(const math::View& to, const void* from) override { device_.write(to, from); }
-  void read(const math::View& from, void* to) override { device_.read(from, to); }
   std::unique_ptr<math::Program> compile(std::vector<math::Wave> waves, math::Feed feed) override;
 
  private:
@@ -56,7 +48,6 @@ class TimingDevice final : public math::Device {
 
   void waitUntilIdle();
 
-  math::Device& device_;
   std::unique_ptr<math::Buffer> word_;
   bool runsInPieces_ = false;
   std::vector<Piece> pieces_;

@@ -48,7 +48,9 @@ class Meter::MeteredProgram final : public math::Program {
 };
 
 Meter::Meter(math::Device& device, bool countsCpuTime)
-    : device_(device), countsCpuTime_(countsCpuTime), word_(device.allocate(math::kElementBytes)) {}
+    : ForwardingDevice(device),
+      countsCpuTime_(countsCpuTime),
+      word_(device.allocate(math::kElementBytes)) {}
 
 std::vector<Meter::Reading> Meter::stop() {
   isTimed_ = nullptr;

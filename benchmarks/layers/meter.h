@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "math/device.h"
+#include "math/forwarding_device.h"
 #include "math/operation.h"
 
 namespace benchmarks {
 
 // Passes work on to a device, and times it. Each figure is the least of several rounds.
-class Meter final : public math::Device {
+class Meter final : public math::ForwardingDevice {
  public:
   struct Reading {
     std::vector<math::Operation> operations;  // in the order of recording
@@ -29,14 +29,6 @@ class Meter final : public math::Device {
   // The same for that much of the arithmetic of a large dense product.
   double secondsToCompute(double operations);
 
-  const math::DeviceTraits& traits() const override { return device_.traits(); }
-  size_t availableBytes() const override { return device_.availableBytes(); }
-  std::unique_ptr<math::Buffer> allocate(size_t bytes) override { return device_.allocate(bytes); }
-  std::unique_ptr<math::Staging> allocateStaging(size_t bytes) override {
-    return device_.allocateStaging(bytes);
-  }
-  void write(const math::View& to, const void* from) override { device_.write(to, from); }
-  void read(const math::View& from, void* to) override { device_.read(from, to); }
   std::unique_ptr<math::Program> compile(std::vector<math::Wave> waves, math::Feed feed) override;
 
  private:
@@ -45,7 +37,6 @@ class Meter final : public math::Device {
   double now();
   double time(math::Program& program, math::Staging* staging, int feed);
 
-  math::Device& device_;
   bool countsCpuTime_;
   std::unique_ptr<math::Buffer> word_;
   bool (*isTimed_)(const std::string&) = nullptr;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "math/cpu/cpu_device.h"
+#include "math/forwarding_device.h"
 #include "math/kernels/families.h"
 #include "math/kernels/kernels.h"
 #include "math/operation.h"
@@ -44,16 +45,10 @@ TEST(Primitives, MatchFloat64WithEveryNarrowerInstructionSet) {
   EXPECT_GE(levels.size(), 2U);
 }
 
-class KernelSpy final : public Device {
+class KernelSpy final : public ForwardingDevice {
  public:
-  const DeviceTraits& traits() const override { return cpu_->traits(); }
-  size_t availableBytes() const override { return cpu_->availableBytes(); }
-  std::unique_ptr<Buffer> allocate(size_t bytes) override { return cpu_->allocate(bytes); }
-  std::unique_ptr<Staging> allocateStaging(size_t bytes) override {
-    return cpu_->allocateStaging(bytes);
-  }
-  void write(const View& to, const void* from) override { cpu_->write(to, from); }
-  void read(const View& from, void* to) override { cpu_->read(from, to); }
+  using ForwardingDevice::ForwardingDevice;
+
   std::unique_ptr<Program> compile(std::vector<Wave> waves, Feed feed) override {
     for (const Wave& wave : waves) {
       for (const Chain& chain : wave.chains) {
@@ -64,17 +59,15 @@ class KernelSpy final : public Device {
         for (const Operation& operation : chain) seen.insert(operation.asKernelCall().kernel);
       }
     }
-    return cpu_->compile(std::move(waves), feed);
+    return device_.compile(std::move(waves), feed);
   }
 
   std::set<KernelId> seen;
-
- private:
-  std::unique_ptr<Device> cpu_ = openCpuDevice(tests::poolFor("cpu"));
 };
 
 TEST(Primitives, EveryKernelHasACheck) {
-  KernelSpy spy;
+  const auto cpu = openCpuDevice(tests::poolFor("cpu"));
+  KernelSpy spy(*cpu);
   for (const auto& check : primitiveChecks()) check.run(spy);
 #define PADDLE_KERNEL_NUMBER(name, shape) kernelIdOf(#name),
   for (const KernelId kernel : {PADDLE_KERNELS(PADDLE_KERNEL_NUMBER)}) {
