@@ -11,6 +11,7 @@
 
 #include "math/error.h"
 #include "math/thread_pool.h"
+#include "trainer/flag_checks.h"
 #include "trainer/legacy_flags.h"
 #include "trainer/serving/serving_flags.h"
 
@@ -76,14 +77,6 @@ namespace trainer {
 namespace {
 
 constexpr int kMostThreads = 1024;
-
-bool wasGiven(const char* flag) { return !gflags::GetCommandLineFlagInfoOrDie(flag).is_default; }
-
-int within(const char* flag, int value, int least, int most = std::numeric_limits<int>::max()) {
-  if (value < least) throw math::Error("--{} is {}, but must be at least {}", flag, value, least);
-  if (value > most) throw math::Error("--{} is {}, but must be at most {}", flag, value, most);
-  return value;
-}
 
 template <class Value>
 Value choose(const char* flag, const std::string& word,

@@ -6,6 +6,7 @@
 
 #include "math/error.h"
 #include "trainer/file.h"
+#include "trainer/flag_checks.h"
 
 DEFINE_string(model, "", "A model folder, a save_dir or a merged model");
 DEFINE_string(output, "", "The CSV file to write; by default, standard output");
@@ -20,8 +21,6 @@ DEFINE_string(parameter, "", "Which of that feature's tables");
 
 namespace trainer {
 namespace {
-
-bool wasGiven(const char* flag) { return !gflags::GetCommandLineFlagInfoOrDie(flag).is_default; }
 
 void appendWords(std::vector<std::string>& words, const std::string& text, char separator) {
   constexpr const char* kSpace = " \t\r";
@@ -58,7 +57,7 @@ ServingFlags servingFlags(Job job) {
   if (job == Job::kPredict && FLAGS_input.empty()) {
     throw math::Error("pass --input=FILE, which has the columns of the training data");
   }
-  if (FLAGS_top_k < 1) throw math::Error("--top_k is {}, but must be at least 1", FLAGS_top_k);
+  const int topK = within("top_k", FLAGS_top_k, 1);
   for (const std::string& source : {FLAGS_input, FLAGS_users_file, FLAGS_model}) {
     if (std::error_code absent; std::filesystem::equivalent(source, FLAGS_output, absent) &&
                                 std::filesystem::is_regular_file(source)) {
@@ -69,7 +68,7 @@ ServingFlags servingFlags(Job job) {
                      .output = FLAGS_output,
                      .input = FLAGS_input,
                      .layers = {},
-                     .topK = FLAGS_top_k,
+                     .topK = topK,
                      .users = {},
                      .includeSeen = FLAGS_include_seen,
                      .feature = FLAGS_feature,
