@@ -1,0 +1,20 @@
+# The Python extension `paddle._engine`. The programs do not need it.
+find_package(Python 3.9 QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  find_package(pybind11 CONFIG QUIET)
+endif()
+if(NOT pybind11_FOUND)
+  message(STATUS "Python binding: none, for want of pybind11 or Python's headers")
+  return()
+endif()
+message(STATUS "Python binding: for ${Python_EXECUTABLE}")
+
+Python_add_library(paddle_engine MODULE WITH_SOABI
+  module.cpp)
+target_link_libraries(paddle_engine PRIVATE pybind11::headers paddle_jobs)
+# Only the entry point is exported, so nothing clashes with the process's other extensions.
+target_link_options(paddle_engine PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(paddle_engine PROPERTIES
+  OUTPUT_NAME _engine
+  LIBRARY_OUTPUT_DIRECTORY ${PADDLE_RESOURCE_DIR}
+  CXX_VISIBILITY_PRESET hidden)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+// Arrays cross the binding through the buffer protocol. pybind11/numpy.h is avoided: before 2.12 it
+// misreads the arrays of NumPy 2.
+namespace binding {
+
+// Each adds its classes to `paddle._engine`. python/paddle/_engine.pyi describes them.
+
+}  // namespace binding
