@@ -7,7 +7,7 @@ from paddle.trainer_config_helpers import *
 
 with open("slots.json") as file:
     workload = json.load(file)
-size = workload["sizes"]
+size, widths = workload["sizes"], workload["hidden_widths"]
 data = {name: data_layer(name, dim) for name, _, dim in workload["slots"]}
 linear = LinearActivation()
 
@@ -20,6 +20,22 @@ def sparse_rows() -> Any:
 
 def sparse_embedding(name: str) -> Any:
     return embedding_layer(data[name], size["width"], param_attr=sparse_rows())
+
+
+def field_vectors(name: str) -> Any:
+    return field_embedding_layer(
+        data[name], size["width"], size["fields"], param_attr=sparse_rows()
+    )
+
+
+def wide_term() -> Any:
+    return fc_layer(data["features"], 1, act=linear, bias_attr=False, param_attr=sparse_rows())
+
+
+def hidden_layers(rows: Any, stack: str) -> Any:
+    for width in widths[stack]:
+        rows = fc_layer(rows, width, act=ReluActivation())
+    return rows
 
 
 def two_tower() -> CostAndOptimizer:
@@ -55,11 +71,30 @@ def sparse_layer() -> CostAndOptimizer:
 def wide_deep() -> CostAndOptimizer:
     fields = [sparse_embedding(f"field{field}") for field in range(size["fields"])]
     deep = concat_layer(fields + [data["numbers"]])
-    for width in (size["hidden"], size["hidden"] // 2):
-        deep = fc_layer(deep, width, act=ReluActivation())
-    wide = fc_layer(data["features"], 1, act=linear, bias_attr=False, param_attr=sparse_rows())
-    click = addto_layer([wide, fc_layer(deep, 1, act=linear)], act=SigmoidActivation())
+    deep = hidden_layers(deep, "deep")
+    click = addto_layer([wide_term(), fc_layer(deep, 1, act=linear)], act=SigmoidActivation())
     return multi_binary_label_cross_entropy(click, data["label"]), AdaGradOptimizer()
+
+
+def deepfm() -> CostAndOptimizer:
+    vectors = field_vectors("fields")
+    deep = fc_layer(hidden_layers(vectors, "deep"), 1, act=linear)
+    logit = addto_layer([wide_term(), fm_interaction_layer(vectors, size["width"]), deep])
+    return logistic_cost(logit, data["label"]), AdaGradOptimizer()
+
+
+def dcn_v2() -> CostAndOptimizer:
+    vectors = field_vectors("features")
+    crossed = cross_layer(vectors, cross_layer(vectors))
+    logit = fc_layer([crossed, hidden_layers(vectors, "deep")], 1, act=linear)
+    return logistic_cost(logit, data["label"]), AdaGradOptimizer()
+
+
+def dlrm() -> CostAndOptimizer:
+    numbers = hidden_layers(data["numbers"], "numbers")
+    pairs = dot_interaction_layer(concat_layer([numbers, field_vectors("features")]), size["width"])
+    logit = fc_layer(hidden_layers(concat_layer([numbers, pairs]), "deep"), 1, act=linear)
+    return logistic_cost(logit, data["label"]), AdaGradOptimizer()
 
 
 def classify(hidden: Any, classes: int) -> CostAndOptimizer:

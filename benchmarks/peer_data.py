@@ -1,4 +1,4 @@
-"""PyTorch's batches. All are built and on the device before the clock starts, in one shape."""
+"""The peers' batches. All are built and on the device before the clock starts, in one shape."""
 
 # PyTorch is optional.
 # mypy: disable-error-code="import-not-found"
@@ -6,14 +6,18 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from workloads import GENRES, Array
+from workloads import GENRES, NUMBERS, Array
 
-Batch = dict[str, Tensor]
+if TYPE_CHECKING:
+    from torch import Tensor
+
+PADDED_NUMBERS = 16  # keeps the first layer's rows aligned for tensor cores
+
+Batch = dict[str, "Tensor"]
 Ids = NDArray[np.int64]
 
 
@@ -46,7 +50,7 @@ def _title_tables(words: Ids, offsets: Ids, batch: int, context: int) -> dict[st
     }
 
 
-def load_batches(folder: Path, device: str) -> list[Batch]:
+def load_arrays(folder: Path) -> list[dict[str, Array]]:
     workload = json.loads((folder / "slots.json").read_text())
     samples, batch = workload["sizes"]["samples"], workload["sizes"]["batch"]
     steps = samples // batch
@@ -67,8 +71,17 @@ def load_batches(folder: Path, device: str) -> list[Batch]:
         else:
             shape = (steps, batch) if kind == "index" else (steps, batch, -1)
             columns[name] = _read_ids(values).reshape(shape)
-    tensors = {name: torch.from_numpy(column).to(device) for name, column in columns.items()}
-    if "numbers" in tensors:  # 16 columns keep the first layer's rows aligned for tensor cores
-        tensors["numbers"] = torch.nn.functional.pad(tensors["numbers"], (0, 3))
-    # Copies are aligned, as compiled kernels want their inputs.
-    return [{name: rows[step].clone() for name, rows in tensors.items()} for step in range(steps)]
+    if "numbers" in columns:
+        padding = (0, 0), (0, 0), (0, PADDED_NUMBERS - NUMBERS)
+        columns["numbers"] = np.pad(columns["numbers"], padding)
+    return [{name: rows[step] for name, rows in columns.items()} for step in range(steps)]
+
+
+def load_batches(folder: Path, device: str) -> list[Batch]:
+    """For PyTorch. Copies are aligned, as compiled kernels want their inputs."""
+    import torch
+
+    return [
+        {name: torch.tensor(rows, device=device) for name, rows in arrays.items()}
+        for arrays in load_arrays(folder)
+    ]

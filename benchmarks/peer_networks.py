@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
-from peer_data import Batch
+from peer_data import PADDED_NUMBERS, Batch
 from torch import Tensor
 from torch.nn import functional as F
-from workloads import GENRES, MOVIES, TITLE_WORDS, USERS, Sizes, table_rows
+from workloads import GENRES, MOVIES, TITLE_WORDS, USERS, Sizes, hidden_widths, table_rows
 
 Weights = dict[str, Tensor]
 LookUp = Callable[[Tensor, Tensor], Tensor]  # takes ids and a table, like F.embedding
@@ -112,20 +112,91 @@ class SparseLr(Network):
         return click_cost(rows["weights"] + dense["bias"], batch)
 
 
-class WideDeep(Network):
+class ClickNetwork(Network):
+    """One look-up serves all fields."""
+
+    name: str
+
     def __init__(self, sizes: Sizes, device: str, look_up: LookUp) -> None:
         super().__init__(device, look_up)
-        rows, hidden = sum(table_rows(sizes)), sizes["hidden"]
-        self.add_table("fields", rows, sizes["width"], "features")  # all fields in one look-up
-        self.add_table("wide", rows, 1, "features", summed=True)
-        self.add_linear("first", sizes["fields"] * sizes["width"] + 16, hidden)
-        self.add_linear("second", hidden, hidden // 2)
-        self.add_linear("last", hidden // 2, 1)
+        self.widths = hidden_widths(self.name, sizes)
+        self.rows = sum(table_rows(sizes))
+        self.add_table("fields", self.rows, sizes["width"], "features")
+        self.add_layers(sizes["fields"], sizes["width"])
+
+    def add_layers(self, fields: int, width: int) -> None:
+        raise NotImplementedError
+
+    def add_stack(self, stack: str, inputs: int) -> int:
+        for depth, outputs in enumerate(self.widths[stack]):
+            self.add_linear(f"{stack}{depth}", inputs, outputs)
+            inputs = outputs
+        return inputs
+
+    def run_stack(self, dense: Weights, stack: str, values: Tensor) -> Tensor:
+        for depth in range(len(self.widths[stack])):
+            values = linear(dense, f"{stack}{depth}", values).relu()
+        return values
+
+
+class WideDeep(ClickNetwork):
+    name = "wide_deep"
+
+    def add_layers(self, fields: int, width: int) -> None:
+        self.add_table("wide", self.rows, 1, "features", summed=True)
+        self.add_linear("last", self.add_stack("deep", fields * width + PADDED_NUMBERS), 1)
 
     def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
         deep = torch.cat([rows["fields"].flatten(1), batch["numbers"]], 1)
-        deep = linear(dense, "second", linear(dense, "first", deep).relu()).relu()
+        deep = self.run_stack(dense, "deep", deep)
         return click_cost(linear(dense, "last", deep) + rows["wide"], batch)
+
+
+class DeepFm(ClickNetwork):
+    name = "deepfm"
+
+    def add_layers(self, fields: int, width: int) -> None:
+        self.add_table("wide", self.rows, 1, "features", summed=True)
+        self.add_linear("last", self.add_stack("deep", fields * width), 1)
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        vectors, flat = rows["fields"], rows["fields"].flatten(1)
+        pairs = vectors.sum(1).square().sum(1, True) - flat.square().sum(1, True)
+        deep = linear(dense, "last", self.run_stack(dense, "deep", flat))
+        return click_cost(rows["wide"] + 0.5 * pairs + deep, batch)
+
+
+class DcnV2(ClickNetwork):
+    name = "dcn_v2"
+
+    def add_layers(self, fields: int, width: int) -> None:
+        for depth in range(2):
+            self.add_linear(f"cross{depth}", fields * width, fields * width)
+        self.add_linear("last", fields * width + self.add_stack("deep", fields * width), 1)
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        crossed = vectors = rows["fields"].flatten(1)
+        for depth in range(2):
+            crossed = torch.addcmul(crossed, vectors, linear(dense, f"cross{depth}", crossed))
+        both = torch.cat([crossed, self.run_stack(dense, "deep", vectors)], 1)
+        return click_cost(linear(dense, "last", both), batch)
+
+
+class Dlrm(ClickNetwork):
+    name = "dlrm"
+
+    def add_layers(self, fields: int, width: int) -> None:
+        rows, columns = torch.tril_indices(fields + 1, fields + 1, -1, device=self.device)
+        self.pairs = rows * (fields + 1) + columns
+        self.add_stack("numbers", PADDED_NUMBERS)
+        self.add_linear("last", self.add_stack("deep", width + len(self.pairs)), 1)
+
+    def cost(self, dense: Weights, rows: Weights, batch: Batch) -> Tensor:
+        numbers = self.run_stack(dense, "numbers", batch["numbers"])
+        vectors = torch.cat([numbers[:, None], rows["fields"]], 1)
+        pairs = torch.bmm(vectors, vectors.mT).flatten(1).index_select(1, self.pairs)
+        deep = self.run_stack(dense, "deep", torch.cat([numbers, pairs], 1))
+        return click_cost(linear(dense, "last", deep), batch)
 
 
 def class_cost(dense: Weights, hidden: Tensor, batch: Batch) -> Tensor:
@@ -181,6 +252,9 @@ NETWORKS: dict[str, Callable[[Sizes, str, LookUp], Network]] = {
     "matrix_factorization": MatrixFactorization,
     "sparse_lr": SparseLr,
     "wide_deep": WideDeep,
+    "deepfm": DeepFm,
+    "dcn_v2": DcnV2,
+    "dlrm": Dlrm,
     "lstm": Lstm,
     "convnet": Convnet,
 }

@@ -35,6 +35,19 @@ WITH_PEERS: dict[str, tuple[str, Sizes]] = {
         "wide_deep",
         dict(samples=51200, batch=1024, rows=1000000, fields=26, width=16, hidden=256),
     ),
+    # Criteo's 39 columns, with the layers of each model's paper or reference code.
+    "deepfm": (
+        "deepfm",
+        dict(samples=20480, batch=1024, rows=300000, fields=39, width=10, hidden=400),
+    ),
+    "dcn_v2": (
+        "dcn_v2",
+        dict(samples=10240, batch=1024, rows=300000, fields=39, width=16, hidden=768),
+    ),
+    "dlrm": (
+        "dlrm",
+        dict(samples=20480, batch=1024, rows=1000000, fields=26, width=16, hidden=512),
+    ),
     "lstm": ("lstm", dict(samples=512, batch=64, words=30000, width=128, hidden=256, length=100)),
     "convnet": ("convnet", dict(samples=2048, batch=64, side=32, channels=32)),
 }
@@ -50,6 +63,7 @@ WORKLOADS = WITH_PEERS | TABLE_SIZES
 # These take too long at a GPU's large batch to be run unasked.
 ONLY_IF_NAMED_ON_GPU = ("lstm", "convnet")
 USERS, MOVIES, GENRES, TITLE_WORDS = 6040, 3952, 18, 5175
+NUMBERS = 13  # Criteo's numeric columns
 
 
 @dataclass(frozen=True)
@@ -80,6 +94,17 @@ def table_rows(sizes: Sizes) -> list[int]:
     return [int(4 * (sizes["rows"] / 4) ** (field / last)) for field in range(last + 1)]
 
 
+def hidden_widths(network: str, sizes: Sizes) -> dict[str, list[int]]:
+    """The stacks of ReLU layers in a click model."""
+    if network not in ("wide_deep", "deepfm", "dcn_v2", "dlrm"):
+        return {}
+    hidden = sizes["hidden"]
+    deep = {"deepfm": 3 * [hidden], "dcn_v2": 2 * [hidden]}.get(network, [hidden, hidden // 2])
+    if network != "dlrm":
+        return {"deep": deep}
+    return {"deep": deep, "numbers": [*deep, max(1, hidden // 8), sizes["width"]]}
+
+
 class _Generator:
     """Writes slots.json and, for each slot, NAME.values and NAME.offsets as raw 32-bit arrays."""
 
@@ -89,6 +114,7 @@ class _Generator:
         self.slots: list[tuple[str, str, int]] = []
         getattr(self, case.network)()
         description = {"network": case.network, "sizes": case.sizes, "slots": self.slots}
+        description["hidden_widths"] = hidden_widths(case.network, case.sizes)
         (folder / "slots.json").write_text(json.dumps(description))
         (folder / "train.list").write_text("slots.json\n")
 
@@ -138,16 +164,33 @@ class _Generator:
 
     sparse_layer = sparse_lr
 
-    def wide_deep(self) -> None:
+    def clicks(self, kind: str, with_numbers: bool) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Returns the ids by their field's own numbering, and by that of `features`."""
         rows = table_rows(self.sizes)
         ids = np.stack([self.popular(vocabulary, self.count, 1) for vocabulary in rows], 1)
-        numbers = self.rng.normal(size=(self.count, 13))
-        self.add("numbers", "dense", 13, numbers)
-        for field, vocabulary in enumerate(rows):
-            self.add(f"field{field}", "index", vocabulary, ids[:, field])
-        self.add("features", "sparse", sum(rows), ids + np.cumsum([0, *rows[:-1]]))
+        joined = ids + np.cumsum([0, *rows[:-1]])
+        numbers = self.rng.normal(size=(self.count, NUMBERS))
+        if with_numbers:
+            self.add("numbers", "dense", NUMBERS, numbers)
+        self.add("features", kind, sum(rows), joined)
         score = numbers[:, 0] + ids[:, 0] % 2 + self.rng.normal(size=self.count)
         self.add("label", "dense", 1, score > 1)
+        return ids, joined
+
+    def wide_deep(self) -> None:
+        ids, _ = self.clicks("sparse", with_numbers=True)
+        for field, vocabulary in enumerate(table_rows(self.sizes)):
+            self.add(f"field{field}", "index", vocabulary, ids[:, field])
+
+    def deepfm(self) -> None:
+        _, joined = self.clicks("sparse", with_numbers=False)
+        self.add("fields", "sequence", sum(table_rows(self.sizes)), joined)
+
+    def dcn_v2(self) -> None:
+        self.clicks("sequence", with_numbers=False)
+
+    def dlrm(self) -> None:
+        self.clicks("sequence", with_numbers=True)
 
     def lstm(self) -> None:
         words = self.sizes["words"]

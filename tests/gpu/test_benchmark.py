@@ -12,6 +12,7 @@ BENCHMARKS = Path(__file__).resolve().parents[2] / "benchmarks"
 TINY = dict(samples=48, batch=16, width=4, small=3, out=5, users=9, items=7, features=30, fields=3)
 TINY |= dict(rows=12, hidden=6)
 RECOMMENDERS = ["two_tower", "two_tower_wide", "matrix_factorization", "sparse_lr", "wide_deep"]
+RECOMMENDERS += ["deepfm", "dcn_v2", "dlrm"]
 
 
 @pytest.fixture
