@@ -1,12 +1,24 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
+// Where the parts of this installation are. All is found from the file that holds this code, be it
+// a program, the library or the Python extension, so an installation can be moved:
+//   bin/                    the programs; in a build tree they are at the top
+//   lib/                    the library, and any bundled ones
+//   lib/paddle/             the plug-ins, the Python extension and, under python/, its package
+//   share/paddle/configs/   the ready-made configs
+// A wheel has this tree in site-packages/paddle/_native.
 namespace math {
 
-// The folder that holds the GPU plug-ins and, under python/, the `paddle` package. It is found
-// from the running program, so an installation can be moved: lib/paddle beside the program in a
-// build tree, ../lib/paddle once installed.
+// lib/paddle.
 std::filesystem::path resourceDirectory();
+
+// The Python of the environment that a wheel was installed in, and otherwise "python3".
+std::string defaultPython();
+
+// `config` itself, unless there is no such file and it names a ready-made config, as "deepfm" does.
+std::string findConfig(const std::string& config);
 
 }  // namespace math

@@ -54,7 +54,7 @@ int becomeTrainer(Words flags, const std::string& job = "") {
 // With the import path that the trainer gives configs.
 int becomePython(const std::string& module, const Words& arguments) {
   constexpr std::string_view kInterpreterFlag = "--python_bin=";
-  Words words = {"python3", "-m", module};
+  Words words = {math::defaultPython(), "-m", module};
   for (const std::string& argument : arguments) {
     if (argument.starts_with(kInterpreterFlag)) {
       words[0] = argument.substr(kInterpreterFlag.size());
