@@ -10,16 +10,18 @@
 #include <utility>
 
 #include "math/error.h"
+#include "math/installation.h"
 #include "math/thread_pool.h"
 #include "trainer/flag_checks.h"
 #include "trainer/legacy_flags.h"
 #include "trainer/serving/serving_flags.h"
 
 DEFINE_string(job, "train", "train, test, checkgrad, time or check; `paddle` names the others");
-DEFINE_string(config, "", "A Python config, or protobuf text (.pbtxt)");
+DEFINE_string(config, "", "A Python config, protobuf text (.pbtxt), or a ready-made one: deepfm");
 DEFINE_string(config_args, "", "key=value,... for the config's get_config_arg");
 DEFINE_bool(with_cost, true, "Handed to the config as an argument");
-DEFINE_string(python_bin, "python3", "The interpreter for Python configs and providers");
+DEFINE_string(python_bin, "",
+              "The interpreter for configs and providers; by default python3, or pip's own");
 DEFINE_int64(seed, 1, "Seeds initial values, shuffling and dropout; 0 takes the clock");
 
 DEFINE_bool(use_gpu, true, "Demand or forbid a GPU; if not given, use one if there is one");
@@ -245,9 +247,9 @@ Options parseOptions(int argc, char** argv) {
                              {"check", Job::kCheck}});
   refuseStrayServingFlags(options.job);
   options.device = deviceOptions(options.job);
-  options.pythonBin = FLAGS_python_bin;
+  options.pythonBin = FLAGS_python_bin.empty() ? math::defaultPython() : FLAGS_python_bin;
   options.useCusparse = FLAGS_use_cusparse;
-  options.config = FLAGS_config;
+  options.config = math::findConfig(FLAGS_config);
   options.configArgs = FLAGS_config_args;
   options.trainerId = within("trainer_id", FLAGS_trainer_id, 0);
   options.beamSize = within("beam_size", FLAGS_beam_size, 1);
