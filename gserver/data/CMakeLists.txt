@@ -2,6 +2,7 @@ find_package(ZLIB REQUIRED)
 
 add_library(paddle_data STATIC
   column.cpp
+  data_provider.cpp
   gather.cpp
   open_provider.cpp
   paged_array.cpp

@@ -35,6 +35,25 @@ struct Batch {
   int32_t samples = 0;
   int64_t weight = 0;  // what it counts as in logs and schedules; `samples` by default
   std::vector<BatchSlot> slots;
+
+  // A rank holds only its share of the samples, but `weight` stays that of the whole batch.
+  int32_t firstSample = 0;
+  int32_t samplesElsewhere = 0;
+
+  int32_t wholeSamples() const { return samples + samplesElsewhere; }
+};
+
+// One rank's consecutive part of each batch. It may be empty.
+struct Share {
+  int rank = 0;
+  int ranks = 1;
+
+  // Sets the batch's counts to those of this share of `whole` samples.
+  void count(int64_t whole, Batch& batch) const {
+    batch.firstSample = static_cast<int32_t>(whole * rank / ranks);
+    batch.samples = static_cast<int32_t>(whole * (rank + 1) / ranks - batch.firstSample);
+    batch.samplesElsewhere = static_cast<int32_t>(whole - batch.samples);
+  }
 };
 
 }  // namespace gserver

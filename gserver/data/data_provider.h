@@ -35,6 +35,8 @@ class DataProvider {
 
   // Copies out one of the batches of the latest draw. Several threads may call it at once.
   virtual void assemble(int drawn, Batch& batch) const = 0;
+  // The same for one rank's share. All ranks must start the same passes and make the same draws.
+  virtual void assembleShare(int drawn, Share share, Batch& batch) const;
 
   // The total weight of this pass, once it is known.
   virtual std::optional<int64_t> passWeight() const = 0;

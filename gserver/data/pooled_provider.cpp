@@ -85,19 +85,20 @@ int PooledProvider::draw(int most) {
   return static_cast<int>(drawn_.size());
 }
 
-void PooledProvider::assemble(int drawn, Batch& batch) const {
+void PooledProvider::assembleShare(int drawn, Share share, Batch& batch) const {
   const auto [first, samples, weight] = drawn_[drawn];
-  batch.samples = static_cast<int32_t>(samples);
+  share.count(static_cast<int64_t>(samples), batch);
   batch.weight = weight;
   batch.slots.resize(types_.size());
   thread_local std::vector<SampleNumber> chosen;
-  chosen.resize(samples);
-  for (size_t place = first; SampleNumber & sample : chosen) sample = sampleAt(place++);
+  chosen.resize(batch.samples);
+  size_t place = first + batch.firstSample;
+  for (SampleNumber& sample : chosen) sample = sampleAt(place++);
   table_.gather(chosen, batch);
   size_t slot = table_.layout().slots.size();
   for (const float constant : options_.constantSlots) {
     batch.slots[slot].rows = batch.samples;
-    batch.slots[slot++].values.assign(samples, constant);
+    batch.slots[slot++].values.assign(batch.samples, constant);
   }
 }
 

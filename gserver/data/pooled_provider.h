@@ -32,7 +32,8 @@ class PooledProvider final : public DataProvider {
   void limitIds(std::vector<IdLimit> limits) override;
   void startPass(int64_t batchSize, uint64_t shuffleSeed) override;
   int draw(int most) override;
-  void assemble(int drawn, Batch& batch) const override;
+  void assemble(int drawn, Batch& batch) const override { assembleShare(drawn, {}, batch); }
+  void assembleShare(int drawn, Share share, Batch& batch) const override;
   std::optional<int64_t> passWeight() const override;
 
  private:

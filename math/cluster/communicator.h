@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -56,8 +57,8 @@ class Communicator {
   // further sums may start and other calls be made.
   void startSum(std::span<float> values);
   void finishSums();
-  // By NCCL where the device has it, and otherwise through host memory. Both this communicator
-  // and the device must outlive the result.
+  // By NCCL, in an order of its own, where the devices have it, and otherwise through host memory.
+  // Both this communicator and the device must outlive the result.
   std::unique_ptr<DeviceSums> sumsOn(Device& device);
 
   // The rest is built on `exchange`, for any T that can be copied as bytes.
@@ -114,10 +115,16 @@ class Communicator {
   }
 
   void barrier() { fromEach(char{}); }
+  // For a rank that has caught an exception: whether all the others have too, so that they can go
+  // on together. If not, it must make no further call.
+  bool allMeetWithin(std::chrono::seconds limit);
 
  private:
   struct Parts;
+  class LinkedSums;
 
+  template <class BytesFor, class RoomFor>
+  void transfer(const BytesFor& bytesFor, const RoomFor& roomFor);
   // `all` gets each rank's bytes, which have one length.
   void collect(Bytes mine, Room all);
 
