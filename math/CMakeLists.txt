@@ -61,6 +61,7 @@ foreach(family IN LISTS kernel_families)
   add_subdirectory(checks/${family})
 endforeach()
 
+add_subdirectory(cluster)
 add_subdirectory(discovery)
 
 include(EmbedSources)
