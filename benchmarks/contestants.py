@@ -9,7 +9,6 @@ import re
 import select
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -116,10 +115,12 @@ class Trainer(Contestant):
 
 
 class Peer(Contestant):
-    """peer.py, which describes the exchange."""
+    """A peer's program; peer.py describes the exchange."""
 
-    def __init__(self, arguments: list[str], folder: Path, log: Path) -> None:
-        command = [sys.executable, str(HERE / "peer.py"), str(folder), *arguments]
+    def __init__(
+        self, python: str, program: str, arguments: list[str], folder: Path, log: Path
+    ) -> None:
+        command = [python, str(HERE / program), str(folder), *arguments]
         # Many peers compile at once, and each would otherwise start a worker for every core.
         super().__init__(command, folder, log, {"TORCHINDUCTOR_COMPILE_THREADS": "4"})
 

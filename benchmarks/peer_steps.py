@@ -9,14 +9,13 @@ others use Adam.
 from __future__ import annotations
 
 import torch
+from peer import ADAGRAD_EPSILON, RATE
 from peer_data import Batch
 from peer_networks import NETWORKS, LookUp, Weights
 from torch import Tensor
 from torch.nn import functional as F
 from workloads import Sizes
 
-RATE = 1e-3
-ADAGRAD_EPSILON = 1e-6
 BETA1, BETA2, ADAM_EPSILON = 0.9, 0.999, 1e-8
 
 
@@ -43,6 +42,19 @@ class Training:
     def new_state(self, like: Tensor, value: float) -> Tensor:
         self.state.append((torch.full_like(like, value), value))
         return self.state[-1][0]
+
+    def add_adagrad(self, group: list[Tensor], fused: bool) -> None:
+        self.optimizers.append(
+            torch.optim.Adagrad(
+                group, RATE, initial_accumulator_value=ADAGRAD_EPSILON, eps=0, fused=fused or None
+            )
+        )
+
+    def descend(self, pooled_rows: Weights, batch: Batch) -> None:
+        torch.autograd.backward(self.pooled_cost(self.network.dense, pooled_rows, batch))
+        for optimizer in self.optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
 
     def reset(self) -> None:
         """Starts afresh in the same memory, which a captured graph refers to."""
@@ -88,13 +100,9 @@ class PlainTraining(Training):
         if not tables:
             self.optimizers = [torch.optim.Adam(self.dense, RATE, fused=True)]
             return
-        for group, fused in ((tables, None), (self.dense, device == "cpu" or None)):
-            if group:
-                self.optimizers.append(
-                    torch.optim.Adagrad(
-                        group, RATE, initial_accumulator_value=ADAGRAD_EPSILON, eps=0, fused=fused
-                    )
-                )
+        self.add_adagrad(tables, fused=False)
+        if self.dense:
+            self.add_adagrad(self.dense, fused=device == "cpu")
 
     def step(self, batch: Batch) -> None:
         rows = {
@@ -103,10 +111,7 @@ class PlainTraining(Training):
             else F.embedding(batch[table.ids], table.weights, sparse=True)
             for name, table in self.network.tables.items()
         }
-        torch.autograd.backward(self.pooled_cost(self.network.dense, rows, batch))
-        for optimizer in self.optimizers:
-            optimizer.step()
-            optimizer.zero_grad()
+        self.descend(rows, batch)
 
 
 class StaticTraining(Training):

@@ -22,6 +22,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from bounds import gemm_peak
 
 CONFIG = """
 from paddle.trainer_config_helpers import *
@@ -36,7 +37,6 @@ outputs(square_error_cost(score, label_feature("rating", "real")))
 serve(score, user, item)
 """
 SEEN_BY_EACH_USER = 10
-PEAK_SIZE = 2048
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -45,13 +45,9 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def gemm_peak() -> float:
+def best_gemm_peak() -> float:
     """The better of OpenBLAS's and PyTorch's, in operations a second."""
-    matrix = np.random.default_rng(0).random((PEAK_SIZE, PEAK_SIZE), np.float32)
-    tensor = torch.from_numpy(matrix)
-    times = [seconds(lambda: tensor @ tensor) for _ in range(6)]
-    times += [seconds(lambda: matrix @ matrix) for _ in range(6)]
-    return 2.0 * PEAK_SIZE**3 / min(times)
+    return max(gemm_peak(), gemm_peak(torch.from_numpy))
 
 
 def torch_seconds(args: argparse.Namespace) -> float:
@@ -90,7 +86,7 @@ def main() -> None:
         folder = Path(name)
         train(args, folder)
         command = [args.trainer, "--job=recommend", "--model=model", f"--top_k={args.top_k}"]
-        peak = gemm_peak()
+        peak = best_gemm_peak()
         time.sleep(0.5)  # the libraries' threads spin for a while
         start = time.perf_counter()
         job = subprocess.Popen([*command, "--output=top.csv", *args.flag], cwd=folder)

@@ -13,7 +13,7 @@ EAGER_VARIANTS = ("plain", "eager")
 Row = dict[str, Any]
 
 
-def make_row(case: Case, results: dict[str, Result]) -> Row:
+def make_row(case: Case, results: dict[str, Result], bound: tuple[str, float] | None = None) -> Row:
     """A ratio is how many times faster the trainer is than the fastest of those variants."""
     samples, batch = case.sizes["samples"], case.sizes["batch"]
     times = {name: r["pass_seconds"] for name, r in results.items() if "error" not in r}
@@ -27,6 +27,8 @@ def make_row(case: Case, results: dict[str, Result]) -> Row:
         return min(rivals) / ours if ours and rivals else None
 
     return {
+        "bound": bound and bound[0],
+        "share_of_bound": bound[1] * samples / batch / ours if bound and ours else None,
         "workload": case.workload,
         "multiple": case.multiple,
         "sizes": case.sizes,
@@ -61,19 +63,29 @@ def _time_cell(result: Result | None) -> str:
 
 
 def format_table(rows: list[Row], peers: list[str]) -> str:
+    """In Markdown, as the manual shows it."""
+    has_bounds = any(row["bound"] for row in rows)
     cells = [["workload", "batch", "samples/s", OURS, *peers, "x eager", "x best"]]
+    cells[0] += ["of its bound"] * has_bounds
     for row in rows:
         rate = row["variants"].get(OURS, {}).get("samples_per_second")
+        share = f"{row['share_of_bound']:.0%}, {row['bound']}" if row["share_of_bound"] else "-"
         cells.append(
             [row["workload"], str(row["sizes"]["batch"]), f"{rate:,.0f}" if rate else "-"]
             + [_time_cell(row["variants"].get(name)) for name in (OURS, *peers)]
             + [f"{row[key]:.2f}" if row[key] else "-" for key in ("eager_ratio", "best_ratio")]
+            + [share] * has_bounds
         )
     widths = [max(map(len, column)) for column in zip(*cells)]
-    lines = ["Microseconds a step. samples/s is ours; the ratios are the peer's time over ours."]
+    cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    lines = [
+        "Microseconds a step. samples/s is ours; the ratios are the peer's time over ours.",
+        "",
+    ]
     for first, *rest in cells:
         figures = (cell.rjust(width) for cell, width in zip(rest, widths[1:]))
-        lines.append("  ".join([first.ljust(widths[0]), *figures]))
+        lines.append("| " + " | ".join([first.ljust(widths[0]), *figures]) + " |")
+    lines.append("")
     if ratio := table_size_ratio(rows):
         lines.append(f"The large sparse first layer takes {ratio:.2f} times the small one's step.")
     return "\n".join(lines + failures(rows))

@@ -60,6 +60,7 @@ TABLE_SIZES: dict[str, tuple[str, Sizes]] = {
     for rows in (10000, 400000)
 }
 WORKLOADS = WITH_PEERS | TABLE_SIZES
+WITH_SPARSE_TABLES = ("matrix_factorization", "sparse_lr", "wide_deep", "deepfm", "dcn_v2", "dlrm")
 # These take too long at a GPU's large batch to be run unasked.
 ONLY_IF_NAMED_ON_GPU = ("lstm", "convnet")
 USERS, MOVIES, GENRES, TITLE_WORDS = 6040, 3952, 18, 5175
