@@ -9,11 +9,13 @@ import importlib.util
 import os
 import sys
 
+from paddle.installation import RESOURCE_FOLDER
+
 
 def _load() -> object:
     above = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     build = os.environ.get("PADDLE_BUILD_DIR") or os.path.join(above, "build")
-    for folder in (above, os.path.join(build, "lib", "paddle")):
+    for folder in (above, RESOURCE_FOLDER, os.path.join(build, "lib", "paddle")):
         path = os.path.join(folder, "_engine" + importlib.machinery.EXTENSION_SUFFIXES[0])
         spec = importlib.util.spec_from_file_location(__name__, path)
         if os.path.exists(path) and spec and spec.loader:

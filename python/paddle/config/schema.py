@@ -6,8 +6,9 @@ import functools
 import os
 import re
 
-# Beside python/, both in the source tree and in an installation.
-PROTO_FOLDER = os.path.normpath(os.path.join(os.path.realpath(__file__), "../../../../proto"))
+from paddle.installation import RESOURCE_FOLDER
+
+PROTO_FOLDER = os.path.join(RESOURCE_FOLDER, "proto")
 
 _MESSAGE = re.compile(r"^message (\w+) \{(.*?)^\}", re.MULTILINE | re.DOTALL)
 _FIELD = re.compile(r"^\s*(optional|required|repeated) (\w+) (\w+) = (\d+)(.*?);", re.MULTILINE)
