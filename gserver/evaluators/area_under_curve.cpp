@@ -24,6 +24,11 @@ double AreaUnderCurve::area() {
   return positives_ != 0 && negatives_ != 0 ? orderedPairs_ / (positives_ * negatives_) : 0;
 }
 
+void AreaUnderCurve::transfer(StateArchive& archive) {
+  archive(pending_, wasAsked_, runs_, orderedPairs_, positives_, negatives_);
+  StateArchive::require(std::ranges::none_of(runs_, &Run::empty));
+}
+
 void AreaUnderCurve::absorbPending() {
   if (pending_.empty()) return;
   Run fresh = sortPending();
@@ -97,6 +102,13 @@ double CoarseAreaUnderCurve::area() const {
     for (const Weights& bin : octave) count.add(bin.positives, bin.negatives);
   }
   return count.area();
+}
+
+void CoarseAreaUnderCurve::transfer(StateArchive& archive) {
+  for (std::vector<Weights>& octave : octaves_) {
+    archive(octave);
+    StateArchive::require(octave.empty() || octave.size() == kOctaveBins);
+  }
 }
 
 }  // namespace gserver

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gserver/evaluators/scored_row.h"
+#include "gserver/state_archive.h"
 
 namespace gserver {
 
@@ -18,6 +19,7 @@ class AreaUnderCurve {
   void add(ScoredRow row) { pending_.push_back(row); }
   // 0 unless both classes have some weight.
   double area();
+  void transfer(StateArchive& archive);
 
  private:
   // The weights of this bin and all lower ones of its run.
@@ -53,6 +55,7 @@ class CoarseAreaUnderCurve {
     bin.negatives += row.negativeWeight();
   }
   double area() const;
+  void transfer(StateArchive& archive);
 
  private:
   static constexpr int kFractionBits = 23;

@@ -36,6 +36,14 @@ struct Curves {
   AreaUnderCurve exact;
   std::unique_ptr<CoarseAreaUnderCurve> coarse;
   std::vector<ScoredRow> firstRows;  // of a training set, until they go into `coarse`
+
+  void transfer(StateArchive& archive) {
+    bool isCoarse = coarse != nullptr;
+    archive(isCoarse, firstRows);
+    if (!isCoarse) return;
+    if (!coarse) coarse = std::make_unique<CoarseAreaUnderCurve>();
+    archive(*coarse);
+  }
 };
 
 // A training pass may never end, so beyond its first rows it makes do with a histogram.
@@ -79,6 +87,8 @@ class ExactAuc final : public Gatherer<Curves> {
 struct GroupSample {
   GroupedRows<ScoredRow, 2> groups;  // the figures are weight * area, and weight
   uint64_t highestHash = UINT64_MAX;
+
+  void transfer(StateArchive& archive) { archive(groups, highestHash); }
 };
 
 // The mean of the groups' areas, each by its weight. Groups of one class are left out.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "gserver/network_parts.h"
+#include "gserver/state_archive.h"
 #include "gserver/step.h"
 
 namespace paddle {
@@ -19,6 +20,7 @@ class Statistic {
   virtual void add(const BatchResults& results) = 0;
   // As it stands on a log line.
   virtual std::string text() = 0;
+  virtual void transfer(StateArchive& archive) = 0;
 };
 
 // Leaves a few results of each batch for the host, where statistics gather them.
@@ -34,6 +36,7 @@ class Evaluator {
 };
 
 // For an evaluator whose statistic is a `Gathered`, which it fills by `gather` and shows by `text`.
+// A StateArchive must be able to take it.
 template <class Gathered>
 class Gatherer : public Evaluator {
  public:
@@ -48,6 +51,7 @@ class Gatherer : public Evaluator {
     explicit Set(const Gatherer& owner) : owner_(owner) {}
     void add(const BatchResults& results) override { owner_.gather(results, gathered_); }
     std::string text() override { return owner_.text(gathered_); }
+    void transfer(StateArchive& archive) override { archive(gathered_); }
 
    private:
     const Gatherer& owner_;

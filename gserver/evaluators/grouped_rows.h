@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
 #include <unordered_map>
 #include <vector>
+
+#include "gserver/state_archive.h"
 
 namespace gserver {
 
@@ -39,6 +42,29 @@ class GroupedRows {
 
   void removeIf(const auto& isUnwanted) {
     std::erase_if(groups_, [&](const auto& entry) { return isUnwanted(entry.first); });
+    recount();
+  }
+
+  void transfer(StateArchive& archive) {
+    std::vector<int32_t> ids;
+    for (const auto& [id, group] : groups_) ids.push_back(id);
+    std::ranges::sort(ids);
+    archive(ids);
+    for (const int32_t id : ids) {
+      Group& group = groups_[id];
+      archive(group.rows, group.talliedRows, group.tally);
+    }
+    if (archive.restores()) recount();
+  }
+
+ private:
+  struct Group {
+    std::vector<Row> rows;
+    size_t talliedRows = 0;
+    Tally tally{};
+  };
+
+  void recount() {
     grown_.clear();
     rows_ = 0;
     total_ = {};
@@ -48,13 +74,6 @@ class GroupedRows {
       addToTotal(group.tally, 1);
     }
   }
-
- private:
-  struct Group {
-    std::vector<Row> rows;
-    size_t talliedRows = 0;
-    Tally tally{};
-  };
 
   void addToTotal(const Tally& tally, double sign) {
     for (size_t i = 0; i < kFigures; ++i) total_[i] += sign * tally[i];

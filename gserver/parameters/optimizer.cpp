@@ -7,6 +7,12 @@
 #include "proto/TrainerConfig.pb.h"
 
 namespace gserver {
+namespace {
+
+// A counter that only a save between two settlings has.
+constexpr const char* kUnsettled = "unsettled";
+
+}  // namespace
 
 const std::map<std::string, int64_t Optimizer::Counters::*> Optimizer::kCounterNames = {
     {"steps", &Counters::steps},
@@ -54,6 +60,7 @@ std::vector<StateArray> Optimizer::stateArrays() const {
 std::map<std::string, int64_t> Optimizer::counters() const {
   std::map<std::string, int64_t> named;
   for (const auto& [name, member] : kCounterNames) named[name] = counters_.*member;
+  if (rowsOwe_) named[kUnsettled] = 1;
   return named;
 }
 
@@ -70,7 +77,8 @@ void Optimizer::restoreCounters(const std::map<std::string, int64_t>& counters) 
     counters_.longestWindow = settings_.max_average_window();
     counters_.shortestWindow = std::min(counters_.shortestWindow, counters_.longestWindow);
   }
-  isSettled_ = false;
+  rowsOwe_ = counters.contains(kUnsettled);
+  isShown_ = false;
 }
 
 void Optimizer::record(Step& step, const GradientWatch& watch) {
@@ -110,9 +118,9 @@ void Optimizer::runOnce(const Record& record) {
   device_.compile(std::move(waves), {})->runOnce();
 }
 
-void Optimizer::startPass(int passId) {
+void Optimizer::startPass(int passId, int64_t batches) {
   counters_.pass = passId;
-  batchesInPass_ = 0;
+  batchesInPass_ = batches;
 }
 
 void Optimizer::countBatch(int64_t weight) {
@@ -120,7 +128,8 @@ void Optimizer::countBatch(int64_t weight) {
   ++batchesInPass_;
   counters_.samples += weight;
   if (settings_.average_window() > 0) ++counters_.averaged;
-  isSettled_ = false;
+  rowsOwe_ = true;
+  isShown_ = false;
 }
 
 bool Optimizer::averagingWindowIsFull() const {
@@ -145,9 +154,10 @@ void Optimizer::finishPass() {
 }
 
 void Optimizer::settle() {
-  if (std::exchange(isSettled_, true)) return;
+  if (std::exchange(isShown_, true)) return;
+  const bool pays = std::exchange(rowsOwe_, false);
   runOnce([&](const ParameterUpdater& updater, math::Recorder& recorder) {
-    updater.recordSettling(recorder, clock_->view());
+    if (pays) updater.recordSettling(recorder, clock_->view());
     updater.recordShowing(recorder, counters_.averaged + counters_.averagedEarlier);
   });
 }

@@ -29,7 +29,8 @@ class Optimizer {
   // For a batch that runs after `batchesBefore` others, of `weightBefore` in all.
   Clock clock(BatchPlan& plan, int64_t batchesBefore, int64_t weightBefore) const;
 
-  void startPass(int passId);
+  // `batches` of it have already been counted.
+  void startPass(int passId, int64_t batches = 0);
   void countBatch(int64_t weight);
   // If so, enqueue every counted batch and close it.
   bool averagingWindowIsFull() const;
@@ -62,7 +63,8 @@ class Optimizer {
   std::unique_ptr<math::Matrix> clock_;    // for work between steps
   Counters counters_;
   int64_t batchesInPass_ = 0;
-  bool isSettled_ = false;
+  bool rowsOwe_ = false;  // paying twice would change the rounding
+  bool isShown_ = false;
 };
 
 }  // namespace gserver

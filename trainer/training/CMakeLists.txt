@@ -1,0 +1,2 @@
+target_sources(paddle_jobs PRIVATE
+  stop_signals.cpp)
