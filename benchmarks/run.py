@@ -33,6 +33,7 @@ import report
 from contestants import Contestant, Peer, Result, Trainer
 from workloads import (
     ONLY_IF_NAMED_ON_GPU,
+    SWITCHES,
     WITH_PEERS,
     WITH_SPARSE_TABLES,
     WORKLOADS,
@@ -87,7 +88,7 @@ def integers(text: str) -> list[int]:
 
 def size_change(text: str) -> tuple[str, int]:
     key, value = text.split("=")
-    if not any(key in sizes for _, sizes in WORKLOADS.values()):
+    if not any(key in sizes | SWITCHES for _, sizes in WORKLOADS.values()):
         raise ValueError(text)
     return key, integers(value)[0]
 

@@ -60,6 +60,7 @@ TABLE_SIZES: dict[str, tuple[str, Sizes]] = {
     for rows in (10000, 400000)
 }
 WORKLOADS = WITH_PEERS | TABLE_SIZES
+SWITCHES = {"uniform": 0}  # every workload has these; with uniform=1 no id is popular
 WITH_SPARSE_TABLES = ("matrix_factorization", "sparse_lr", "wide_deep", "deepfm", "dcn_v2", "dlrm")
 # These take too long at a GPU's large batch to be run unasked.
 ONLY_IF_NAMED_ON_GPU = ("lstm", "convnet")
@@ -83,7 +84,7 @@ class Case:
 
 def make_case(workload: str, multiple: int, least_steps: int, changes: Sizes) -> Case:
     network, sizes = WORKLOADS[workload]
-    sizes = {key: changes.get(key, size) for key, size in sizes.items()}
+    sizes = {key: changes.get(key, size) for key, size in (sizes | SWITCHES).items()}
     batch = sizes["batch"] * multiple
     steps = max(least_steps, -(-sizes["samples"] // batch))
     return Case(workload, multiple, network, sizes | dict(batch=batch, samples=steps * batch))
@@ -120,6 +121,8 @@ class _Generator:
         (folder / "train.list").write_text("slots.json\n")
 
     def popular(self, vocabulary: int, count: int, head: int = 10) -> NDArray[np.int64]:
+        if self.sizes["uniform"]:
+            return self.rng.integers(vocabulary, size=count)
         weight = 1 / (np.arange(vocabulary) + head)
         ids = self.rng.permutation(vocabulary)
         return ids[self.rng.choice(vocabulary, count, p=weight / weight.sum())]
