@@ -43,6 +43,12 @@ Summary Evaluation::progress() {
   return parts_->testing.summary();
 }
 
+const std::vector<int64_t>& Evaluation::capacities() const { return parts_->runner.capacities(); }
+
+void Evaluation::reserve(const std::vector<int64_t>& capacities) {
+  parts_->runner.reserve(capacities);
+}
+
 Summary Evaluation::run() {
   start();
   while (runBatch()) {

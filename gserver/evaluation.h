@@ -49,6 +49,10 @@ class Evaluation {
   // All three.
   Summary run();
 
+  // As a BatchRunner's: a resumed job needs them for figures that round as they would have.
+  const std::vector<int64_t>& capacities() const;
+  void reserve(const std::vector<int64_t>& capacities);
+
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;

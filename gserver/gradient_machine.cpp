@@ -57,6 +57,8 @@ struct GradientMachine::Parts {
     optimizer->settle();
   }
 
+  void transferPass(StateArchive& archive) { archive(*trainRunner, *training, samplesEnqueued); }
+
   std::shared_ptr<paddle::TrainerConfig> sharedConfig;
   paddle::TrainerConfig& config;
   math::Device& device;
@@ -154,6 +156,19 @@ void GradientMachine::startTrainPass(int passId) {
   p.optimizer->startPass(passId);
   p.training->startPass(passId);
   p.samplesEnqueued = 0;
+}
+
+std::string GradientMachine::passState() {
+  StateArchive archive;
+  parts_->transferPass(archive);
+  return archive.takeBytes();
+}
+
+void GradientMachine::resumeTrainPass(int passId, std::string state) {
+  startTrainPass(passId);
+  StateArchive archive(std::move(state));
+  parts_->transferPass(archive);
+  parts_->optimizer->startPass(passId, parts_->training->batches());
 }
 
 bool GradientMachine::trainBatch() {

@@ -55,12 +55,17 @@ class GradientMachine {
   // Call once the parameters are drawn or loaded, before any state is restored. It prunes.
   void startTraining();
 
-  // The rest of the training state; read it after `settle`, and restore both parts together.
+  // The rest of the training state; read it after `settle` or `passState`, and restore both
+  // parts together.
   std::vector<StateArray> stateArrays();
   std::map<std::string, int64_t> stateCounters() const;
   void restoreCounters(const std::map<std::string, int64_t>& counters);
 
   void startTrainPass(int passId);
+  // The place in the data, the figures so far and the carried states. It waits, but doesn't settle.
+  std::string passState();
+  // In place of `startTrainPass`, once the arrays and counters are restored.
+  void resumeTrainPass(int passId, std::string state);
   // Runs forward, backward and the update. Returns false, having run nothing, at the pass's end.
   bool trainBatch();
   // Settles, and returns the whole pass.

@@ -19,7 +19,7 @@ class Inspector {
   Inspector(const InspectionOptions& options, const paddle::ModelConfig& model, Network& network,
             const ParameterSet& parameters, math::Device& device);
 
-  void startPass() { plannedBatches_ = 0; }
+  void startPass(int64_t batchesDone = 0) { plannedBatches_ = batchesDone; }
   // Call once for each batch, in order.
   void plan(BatchPlan& plan);
   // Follows the forward pass.

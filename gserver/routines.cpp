@@ -25,6 +25,17 @@ Summary Tally::summary() {
   return summary;
 }
 
+void Tally::transfer(StateArchive& archive) {
+  archive(summary_.batches, summary_.samples, summary_.cost);
+  StateArchive::require(summary_.batches >= 0 && summary_.samples >= 0);
+  for (const auto& statistic : statistics_) archive(*statistic);
+}
+
+void Training::transfer(StateArchive& archive) {
+  archive(pass_, period_);
+  if (inspector_ != nullptr && archive.restores()) inspector_->startPass(batches());
+}
+
 void Training::startPass(int passId) {
   passId_ = passId;
   if (inspector_ != nullptr) inspector_->startPass();

@@ -21,6 +21,7 @@ class Tally {
   int64_t batches() const { return summary_.batches; }
   void add(const BatchResults& results, double cost);
   Summary summary();
+  void transfer(StateArchive& archive);
 
  private:
   Summary summary_;
@@ -38,6 +39,8 @@ class Training final : public Routine {
         period_(network) {}
 
   void startPass(int passId);
+  void transfer(StateArchive& archive);
+  int64_t batches() const { return pass_.batches(); }
   Summary pass() { return pass_.summary(); }
   Summary takePeriod() { return std::exchange(period_, Tally(network_)).summary(); }
 

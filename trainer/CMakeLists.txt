@@ -41,6 +41,7 @@ target_link_libraries(paddle_jobs
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::gflags PkgConfig::xxhash)
 
 add_subdirectory(serving)
+add_subdirectory(training)
 
 add_executable(paddle_trainer trainer_main.cpp)
 target_link_libraries(paddle_trainer PRIVATE paddle_jobs paddle_check)

@@ -17,6 +17,7 @@ Training
   --num_passes=N             passes over the data, unless it stops early (100)
   --save_dir=DIR             for models, metrics and events (./output/model)
   --saving_period=N          save every Nth pass and the last; 0: the last (1)
+  --resume                   carry on from the newest checkpoint in --save_dir, if any
   --save_only_one            delete a saved pass once the next is whole
   --init_model_path=MODEL    a folder or merged model to start from, or to test
   --start_pass=N             resume from pass N-1 in --save_dir

@@ -35,12 +35,14 @@ DEFINE_int32(trainer_count, 1, "CPU threads; if not given, all the cores that ar
 
 DEFINE_int32(num_passes, 100, "How many passes to train; one past the last pass to test");
 DEFINE_int32(start_pass, 0, "The first pass's number; training resumes from the pass before");
+DEFINE_bool(resume, false, "Carry on from the newest whole checkpoint in --save_dir, if any");
 DEFINE_string(save_dir, "", "Where passes are saved");
 DEFINE_string(init_model_path, "", "A model folder to start from, or to test");
 DEFINE_string(load_missing_parameter_strategy, "fail", "fail, rand or zero");
 DEFINE_bool(accept_edited_model, false, "Load parameter files that differ from their manifest");
 DEFINE_int32(saving_period, 1, "Passes between saves; 0 saves only the last");
 DEFINE_int32(saving_period_by_batches, 0, "Batches between saves within a pass");
+DEFINE_double(saving_period_by_seconds, 600, "The most seconds of training between checkpoints");
 DEFINE_bool(save_only_one, false, "Delete the previous pass once a new one is saved");
 DEFINE_int32(test_period, 0, "Batches between tests within a pass");
 DEFINE_int32(validation_period, 0, "Under keep_best: batches between validations within a pass");
@@ -187,6 +189,17 @@ void refuseUnless(bool areUsed, const char* command, std::initializer_list<const
   }
 }
 
+void readResumeFlags(Options& options) {
+  refuseUnless(options.job == Job::kTrain, "--job=train", {"resume", "saving_period_by_seconds"});
+  refuseUnless(options.trainerId == 0, "--trainer_id=0, since others save nothing", {"resume"});
+  if (!(FLAGS_saving_period_by_seconds >= 0)) {
+    throw math::Error("--saving_period_by_seconds is {}, but must be at least 0",
+                      FLAGS_saving_period_by_seconds);
+  }
+  options.resume = FLAGS_resume;
+  options.savingPeriodBySeconds = FLAGS_saving_period_by_seconds;
+}
+
 void readTestFlags(Options& options) {
   refuseUnless(options.job == Job::kTest, "--job=test",
                {"test_pass", "test_wait", "model_list", "predict_output_dir", "feat_file"});
@@ -259,16 +272,22 @@ Options parseOptions(int argc, char** argv) {
       options.trainerId, FLAGS_with_cost, FLAGS_parallel_nn, FLAGS_use_mkldnn);
   readModelFlags(options);
   readLoopFlags(options);
+  readResumeFlags(options);
   options.statistics = statisticsOptions();
   readTestFlags(options);
   readToolFlags(options);
   options.seed = seedOrClock();
+  options.seedIsFromClock = FLAGS_seed == 0;
   options.recordedArguments = {
       {"precision", FLAGS_precision},
       {"saving_period_by_batches", std::to_string(options.savingPeriodByBatches)},
       {"seed", std::to_string(static_cast<int64_t>(options.seed))},
       {"test_period", std::to_string(options.testPeriod)}};
   if (options.prevBatchState) options.recordedArguments["prev_batch_state"] = "true";
+  if (options.averageTestPeriod > 0) {  // the two say when lazy rows are settled
+    options.recordedArguments["average_test_period"] = std::to_string(options.averageTestPeriod);
+    options.recordedArguments["log_period"] = std::to_string(options.logPeriod);
+  }
   if (options.validationPeriod) {
     options.recordedArguments["validation_period"] = std::to_string(*options.validationPeriod);
   }

@@ -48,6 +48,7 @@ struct Options {
   std::string pythonBin;
   bool useCusparse = false;
   uint64_t seed = 1;
+  bool seedIsFromClock = false;
   int trainerId = 0;
   int beamSize = 1;
   bool prevBatchState = false;
@@ -61,6 +62,7 @@ struct Options {
   std::string initModelPath;
   int startPass = 0;
   LoadOptions load;
+  bool resume = false;
 
   int numPasses = 1;
   int logPeriod = 0;
@@ -68,6 +70,7 @@ struct Options {
   int testPeriod = 0;
   int savingPeriod = 0;
   int savingPeriodByBatches = 0;
+  double savingPeriodBySeconds = 0;
   bool saveOnlyOne = false;
   bool savingWasAskedFor = false;  // by --saving_period or --save_only_one
   std::optional<int> validationPeriod;

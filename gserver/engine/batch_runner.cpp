@@ -4,7 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "gserver/interruption.h"
 #include "gserver/random.h"
+#include "gserver/state_archive.h"
 #include "math/loop.h"
 
 namespace gserver {
@@ -45,7 +47,7 @@ void BatchRunner::startPass(int64_t batchSize, uint64_t shuffleSeed) {
   passKey_ = ~shuffleSeed;
   batchesBeforeWindow_ = 0;
   if (recording_) writeStates({});
-  staged_ = accepted_ = enqueued_ = 0;
+  staged_ = accepted_ = enqueued_ = restOfWindow_ = 0;
 }
 
 std::optional<int64_t> BatchRunner::runBatch() {
@@ -76,10 +78,38 @@ void BatchRunner::reserve(const std::vector<int64_t>& capacities) {
   recordStep();
 }
 
+void BatchRunner::transfer(StateArchive& archive) {
+  drain();
+  int64_t batches = batchesBeforeWindow_ + accepted_;
+  int rest = restOfWindow_ + staged_ - accepted_;
+  States states = recording_ ? readStates() : States{};
+  archive(batches, rest, states);
+  if (!archive.restores()) return;
+  restOfWindow_ = std::max(0, rest);
+  if (recording_) writeStates(std::move(states));
+  skip(batches);
+}
+
+void BatchRunner::skip(int64_t batches) {
+  constexpr int64_t kMostAtOnce = 16;  // a streaming provider holds all that is drawn
+  while (batchesBeforeWindow_ < batches) {
+    const int64_t most = std::min(kMostAtOnce, batches - batchesBeforeWindow_);
+    const int drawn = provider_.draw(static_cast<int>(most));
+    if (drawn == 0) {
+      throw math::Error("the training data now ends after {} batches, but {} had been trained",
+                        batchesBeforeWindow_, batches);
+    }
+    batchesBeforeWindow_ += drawn;
+  }
+}
+
 bool BatchRunner::stageWindow() {
+  throwIfInterrupted();
   batchesBeforeWindow_ += staged_;
   staged_ = accepted_ = enqueued_ = 0;
-  staged_ = provider_.draw(recording_ ? recording_->window : pool_.shares());
+  const int window = recording_ ? recording_->window : pool_.shares();
+  staged_ = provider_.draw(restOfWindow_ > 0 ? std::min(restOfWindow_, window) : window);
+  restOfWindow_ = std::max(0, restOfWindow_ - staged_);
   if (staged_ == 0) return false;
 
   std::byte* memory = nullptr;

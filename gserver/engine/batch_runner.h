@@ -12,6 +12,8 @@
 
 namespace gserver {
 
+class StateArchive;
+
 // What is done with each batch.
 class Routine {
  public:
@@ -46,6 +48,8 @@ class BatchRunner {
   // Capacities decide how products are divided, and so the rounding: they are training state.
   const std::vector<int64_t>& capacities() const { return capacities_; }
   void reserve(const std::vector<int64_t>& capacities);
+  // The place in the pass, and the BatchStates. Restore them just after `startPass`.
+  void transfer(StateArchive& archive);
 
  private:
   struct Recording {
@@ -61,6 +65,7 @@ class BatchRunner {
 
   States readStates() const;
   void writeStates(States states) const;
+  void skip(int64_t batches);
   bool stageWindow();
   void planBatch(int index);
   void growToFit();
@@ -80,6 +85,9 @@ class BatchRunner {
   int staged_ = 0;
   int accepted_ = 0;
   int enqueued_ = 0;
+  // Of the window in which a resumed pass was cut. Capacities grow by windows, so these must end
+  // where they would have.
+  int restOfWindow_ = 0;
 };
 
 }  // namespace gserver
