@@ -12,7 +12,8 @@ add_library(paddle_gserver STATIC
   network_parts.cpp
   predicted_output.cpp
   routines.cpp
-  step.cpp)
+  step.cpp
+  watched_training.cpp)
 target_link_libraries(paddle_gserver
   PUBLIC paddle_math paddle_proto
   PRIVATE PkgConfig::glog PkgConfig::xxhash)

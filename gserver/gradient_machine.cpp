@@ -7,6 +7,7 @@
 #include "gserver/parameters/initial_values.h"
 #include "gserver/random.h"
 #include "gserver/routines.h"
+#include "gserver/watched_training.h"
 #include "math/error.h"
 
 namespace gserver {
@@ -74,6 +75,8 @@ struct GradientMachine::Parts {
   std::optional<Optimizer> optimizer;
   std::unique_ptr<Inspector> inspector;
   std::optional<Training> training;
+  std::optional<WatchedTraining> watched;
+  std::optional<int64_t> pausedWeight;
   std::optional<BatchRunner> trainRunner;
   int64_t samplesEnqueued = 0;
 
@@ -103,7 +106,11 @@ GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Devi
                                                 *p.trainNetwork, p.parameters, device);
     }
     p.training.emplace(*p.trainNetwork, *p.optimizer, p.inspector.get());
-    p.trainRunner.emplace(device, pool, *trainData, *p.training);
+    Routine* routine = &*p.training;
+    if (options.isWatched) {
+      routine = &p.watched.emplace(*p.training, *p.trainNetwork, *p.optimizer, device);
+    }
+    p.trainRunner.emplace(device, pool, *trainData, *routine);
   }
 }
 
@@ -171,8 +178,24 @@ void GradientMachine::resumeTrainPass(int passId, std::string state) {
   parts_->optimizer->startPass(passId, parts_->training->batches());
 }
 
+void GradientMachine::pauseInBatch() {
+  if (parts_->pausedWeight) return;
+  parts_->watched->pauseNext();
+  parts_->pausedWeight = parts_->trainRunner->runBatch();
+}
+
+const WatchedTraining& GradientMachine::watched() {
+  parts_->trainRunner->drain();
+  return *parts_->watched;
+}
+
 bool GradientMachine::trainBatch() {
-  const std::optional<int64_t> weight = parts_->trainRunner->runBatch();
+  std::optional<int64_t> weight = std::exchange(parts_->pausedWeight, std::nullopt);
+  if (weight) {
+    parts_->watched->resume();
+  } else {
+    weight = parts_->trainRunner->runBatch();
+  }
   if (!weight) return false;
   parts_->samplesEnqueued += *weight;
   parts_->optimizer->countBatch(*weight);

@@ -19,6 +19,8 @@
 
 namespace gserver {
 
+class WatchedTraining;
+
 struct MachineOptions {
   uint64_t seed = 1;
   // If set, it receives the outputs of each test batch, in order, and test costs count as 0.
@@ -28,6 +30,8 @@ struct MachineOptions {
   // Recurrent layers begin each batch in the state in which the last one left them.
   bool carriesStates = false;
   InspectionOptions inspection = {};
+  // For `watched`. The training data must then give one batch in a draw.
+  bool isWatched = false;
 };
 
 // Trains and tests a network on one device. A batch is only enqueued by the call that runs it;
@@ -68,6 +72,10 @@ class GradientMachine {
   void resumeTrainPass(int passId, std::string state);
   // Runs forward, backward and the update. Returns false, having run nothing, at the pass's end.
   bool trainBatch();
+  // For a watched machine: runs the next batch up to its update, which `trainBatch` then makes.
+  void pauseInBatch();
+  // Waits for the latest batch.
+  const WatchedTraining& watched();
   // Settles, and returns the whole pass.
   Summary finishTrainPass();
   // The pass so far, and the batches since the last call of this function in the pass.

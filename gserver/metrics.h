@@ -15,8 +15,9 @@ struct Figure {
 struct Summary {
   int64_t batches = 0;
   int64_t samples = 0;
-  double cost = 0;         // summed over the samples
-  std::string evaluators;  // each evaluator's text, followed by one space
+  double cost = 0;                      // summed over the samples
+  std::string evaluators;               // each evaluator's text, followed by one space
+  std::vector<std::string> texts = {};  // the same, one by one
 
   double averageCost() const { return samples > 0 ? cost / static_cast<double>(samples) : 0; }
   // "cost", then each `name=number` of the evaluators, as precise as a log line shows it.

@@ -33,6 +33,7 @@ class Network {
   void backward(Step& step, const LayerStack::Visitor& beforeLayer = {});
   // Null unless it is a layer of the top level, and fed if it is data.
   const Signal* outputOf(const std::string& layer) const;
+  const std::map<std::string, Signal*>& outputs() const { return parts_.outputs; }
 
   // See Layer.
   void inspect(const BatchResults& results);

@@ -21,7 +21,9 @@ void Tally::add(const BatchResults& results, double cost) {
 
 Summary Tally::summary() {
   Summary summary = summary_;
-  for (const auto& statistic : statistics_) summary.evaluators += statistic->text() + ' ';
+  for (const auto& statistic : statistics_) {
+    summary.evaluators += summary.texts.emplace_back(statistic->text()) + ' ';
+  }
   return summary;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -84,6 +85,8 @@ std::span<const LegacyFlag> legacyFlags() {
 }  // namespace
 
 void registerLegacyFlags() {
+  static bool isDone = false;  // a script may call paddle.init again
+  if (std::exchange(isDone, true)) return;
   for (const LegacyFlag& flag : legacyFlags()) {
     const char* help = flag.missingFeature ? "Refused unless it has its default" : "Has no effect";
     std::visit(

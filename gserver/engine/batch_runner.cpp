@@ -29,6 +29,11 @@ int64_t withRoomToSpare(int64_t count) {
 
 }  // namespace
 
+std::unique_ptr<math::Program> Routine::compile(math::Device& device, std::vector<math::Wave> waves,
+                                                math::Feed feed) {
+  return math::compileWithLoops(device, std::move(waves), feed);
+}
+
 BatchRunner::BatchRunner(math::Device& device, math::ThreadPool& pool, DataProvider& provider,
                          Routine& routine)
     : device_(device),
@@ -181,7 +186,7 @@ void BatchRunner::recordStep() {
       static_cast<int>(std::clamp<size_t>(kMostWindowBytes / feedBytes, 1, plans_.size()));
   const int mostRuns = std::max(fresh->window, staged_);
   fresh->program =
-      math::compileWithLoops(device_, std::move(waves), fresh->layout->allocate(device_, mostRuns));
+      routine_.compile(device_, std::move(waves), fresh->layout->allocate(device_, mostRuns));
   // One is being filled, one sent and one read.
   const int areas = device_.traits().isHost ? 1 : 3;
   for (int i = 0; i < areas; ++i) {

@@ -23,6 +23,8 @@ class Routine {
   virtual void plan(BatchPlan& plan) const = 0;
   // The operations of one step. They serve every batch that fits the layout.
   virtual std::vector<math::Wave> record(Layout& layout, const ResultRing& results) = 0;
+  virtual std::unique_ptr<math::Program> compile(math::Device& device,
+                                                 std::vector<math::Wave> waves, math::Feed feed);
   // The clock of a batch that runs after `batchesBefore` others, of `weightBefore` in all.
   virtual Clock clock(BatchPlan& plan, int64_t batchesBefore, int64_t weightBefore) const = 0;
   virtual void consume(const BatchResults& results) = 0;
