@@ -43,6 +43,8 @@ class Session {
   // batches so far. An empty set, or a cost that is not finite, is an Error.
   gserver::Summary test(const std::function<void(int64_t)>& afterBatch = {});
   gserver::Summary validate();
+  // Null if there is no validation data.
+  gserver::Evaluation* validation() { return validation_.get(); }
 
  private:
   bool testsOnly() const { return options_.job == Job::kTest; }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <new>
 
+#include "gserver/interruption.h"
 #include "math/error.h"
 #include "trainer/about.h"
 #include "trainer/check.h"
@@ -69,6 +70,8 @@ int main(int argc, char** argv) {
   google::InitGoogleLogging(argv[0]);
   try {
     return runJob(parseOptions(argc, argv));
+  } catch (const gserver::Interrupted&) {
+    return kPreempted;
   } catch (const math::MachineError& error) {
     return fail(kMachineFault, "error", error.what());
   } catch (const math::Error& error) {

@@ -17,6 +17,7 @@
 #include <cstring>
 #include <thread>
 
+#include "gserver/interruption.h"
 #include "math/error.h"
 #include "math/installation.h"
 
@@ -213,7 +214,10 @@ ProcessExit PythonProcess::wait() {
 }
 
 size_t PythonProcess::receiveSome(std::span<std::byte> bytes) {
-  if (!waitUntilReady(replies_, POLLIN)) return 0;
+  const bool isReady = waitUntilReady(replies_, POLLIN);
+  // The same signal may have ended a command that the child reads from, and so cut its data short.
+  throwIfInterrupted();
+  if (!isReady) return 0;
   const ssize_t received = TEMP_FAILURE_RETRY(read(replies_.number(), bytes.data(), bytes.size()));
   return received > 0 ? received : 0;
 }
@@ -223,6 +227,7 @@ bool PythonProcess::waitUntilReady(const Descriptor& descriptor, short event) {
   if (descriptor.number() < 0) return false;
   pollfd watched{descriptor.number(), event, 0};
   while (poll(&watched, 1, kLivenessCheckMilliseconds) <= 0) {
+    if (event == POLLIN) throwIfInterrupted();
     if (hasEnded()) return poll(&watched, 1, 0) > 0;
   }
   return true;
