@@ -32,8 +32,8 @@ inline const Loop* loopOf(const Chain& chain) {
   return loop != nullptr ? loop->get() : nullptr;
 }
 
-// Device::compile for waves that may hold loops. A GPU's back end sees only the pieces between
-// them, and their bodies.
+// Device::compile for waves that may hold loops and exchanges. A back end sees only the pieces
+// between exchanges; a GPU's, only those between loops too, and their bodies.
 std::unique_ptr<Program> compileWithLoops(Device& device, std::vector<Wave> waves, Feed feed);
 
 }  // namespace math

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "math/exchange.h"
 #include "math/loop.h"
 #include "math/matrix.h"
 #include "math/recorder.h"
@@ -12,9 +13,9 @@
 namespace math {
 namespace {
 
-bool hasLoops(const std::vector<Wave>& waves) {
-  return std::ranges::any_of(
-      waves, [](const Wave& wave) { return std::ranges::any_of(wave.chains, loopOf); });
+bool isLeftToHost(const Device& device, const Chain& chain) {
+  return exchangeOf(chain.front()) != nullptr ||
+         (loopOf(chain) != nullptr && !device.traits().isHost);
 }
 
 // Pieces run in turn, so an operation need not name those of earlier ones.
@@ -30,19 +31,25 @@ void forgetEarlierPieces(std::vector<Wave>& piece) {
   }
 }
 
-// The host replays a loop's body, since it knows the number of steps from the staged feed.
-class LoopProgram final : public Program {
+// The host makes the exchanges. It also replays a loop's body, since it knows the number of steps
+// from the staged feed.
+class PiecewiseProgram final : public Program {
  public:
-  LoopProgram(Device& device, std::vector<Wave> waves, Feed feed) : device_(device), feed_(feed) {
+  PiecewiseProgram(Device& device, std::vector<Wave> waves, Feed feed)
+      : device_(device), feed_(feed) {
     std::vector<Wave> piece;
     for (Wave& wave : waves) {
-      std::vector<Chain> loops;
+      std::vector<Chain> cuts;
       piece.emplace_back();
       for (Chain& chain : wave.chains) {
-        (loopOf(chain) != nullptr ? loops : piece.back().chains).push_back(std::move(chain));
+        (isLeftToHost(device, chain) ? cuts : piece.back().chains).push_back(std::move(chain));
       }
-      for (const Chain& chain : loops) {
+      for (const Chain& chain : cuts) {
         addPiece(std::exchange(piece, {}));
+        if (const Exchange* exchange = exchangeOf(chain.front())) {
+          pieces_.push_back({.exchange = *exchange});
+          continue;
+        }
         const Loop& loop = *loopOf(chain);
         pieces_.push_back({compileWithLoops(device, loop.body, loop.feed), loop});
       }
@@ -52,13 +59,16 @@ class LoopProgram final : public Program {
 
   void run(Staging* staging, int first, int count) override {
     for (int index = first; index < first + count; ++index) {
-      // The first piece brings the feed to its buffer, where the others find it.
       Staging* unsent = staging;
-      for (const auto& [program, loop] : pieces_) {
-        if (loop) {
+      for (const auto& [program, loop, exchange] : pieces_) {
+        if (exchange.call) {
+          exchange.call(device_, index);
+        } else if (loop) {
           runLoop(*program, *loop, *staging, index * feed_.bytes);
         } else {
-          program->run(std::exchange(unsent, nullptr), index, 1);
+          program->run(unsent, index, 1);
+          // On a GPU the first piece brings the feed to its buffer, where the others find it.
+          if (!device_.traits().isHost) unsent = nullptr;
         }
       }
     }
@@ -66,8 +76,9 @@ class LoopProgram final : public Program {
 
  private:
   struct Piece {
-    std::unique_ptr<Program> program;
-    std::optional<Loop> loop;
+    std::unique_ptr<Program> program = {};
+    std::optional<Loop> loop = {};
+    Exchange exchange = {};
   };
 
   void addPiece(std::vector<Wave> waves) {
@@ -80,7 +91,7 @@ class LoopProgram final : public Program {
       waves = idle.finish();
     }
     forgetEarlierPieces(waves);
-    pieces_.push_back({device_.compile(std::move(waves), feed_), std::nullopt});
+    pieces_.push_back({device_.compile(std::move(waves), feed_)});
   }
 
   void runLoop(Program& body, const Loop& loop, Staging& staging, size_t feedStart) const {
@@ -113,8 +124,12 @@ class LoopProgram final : public Program {
 }  // namespace
 
 std::unique_ptr<Program> compileWithLoops(Device& device, std::vector<Wave> waves, Feed feed) {
-  if (device.traits().isHost || !hasLoops(waves)) return device.compile(std::move(waves), feed);
-  return std::make_unique<LoopProgram>(device, std::move(waves), feed);
+  const auto isCut = [&](const Wave& wave) {
+    return std::ranges::any_of(wave.chains,
+                               [&](const Chain& chain) { return isLeftToHost(device, chain); });
+  };
+  if (std::ranges::none_of(waves, isCut)) return device.compile(std::move(waves), feed);
+  return std::make_unique<PiecewiseProgram>(device, std::move(waves), feed);
 }
 
 }  // namespace math

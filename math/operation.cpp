@@ -54,6 +54,8 @@ std::string Operation::describe() const {
                        shapeOf(convolution->b));
   }
   if (std::holds_alternative<std::shared_ptr<const Loop>>(work)) return origin + ": a loop";
+  if (std::holds_alternative<std::shared_ptr<const Exchange>>(work))
+    return origin + ": an exchange";
   const auto& sparse = std::get<SparseProduct>(work);
   return fmt::format("{}: the product of {} sparse rows with up to {} entries and {}", origin,
                      sparse.a.rows(), sparse.a.entryCapacity, shapeOf(sparse.b));

@@ -67,10 +67,12 @@ struct SparseProduct {
   KernelCall asKernelCall() const;
 };
 
-struct Loop;  // math/loop.h
+struct Loop;      // math/loop.h
+struct Exchange;  // math/exchange.h
 
 struct Operation {
-  std::variant<KernelCall, DenseProduct, SparseProduct, Convolution, std::shared_ptr<const Loop>>
+  std::variant<KernelCall, DenseProduct, SparseProduct, Convolution, std::shared_ptr<const Loop>,
+               std::shared_ptr<const Exchange>>
       work;
   std::string origin;           // such as `layer "hidden"`
   int id = 0;                   // its place in the order of recording

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "math/error.h"
+#include "math/exchange.h"
 
 namespace math {
 namespace {
@@ -121,11 +122,21 @@ std::vector<Recorded> Recorder::take() {
 
 std::vector<Wave> Recorder::finish() {
   Scheduler scheduler;
+  std::vector<Wave> waves;
+  const auto finishPiece = [&] {
+    std::ranges::move(scheduler.finish(), std::back_inserter(waves));
+  };
   for (Recorded& recorded : take()) {
+    if (exchangeOf(recorded.operation) != nullptr) {
+      finishPiece();
+      waves.emplace_back().chains.push_back({std::move(recorded.operation)});
+      continue;
+    }
     if (recorded.startsPhase) scheduler.startPhase();
     scheduler.add(std::move(recorded.operation), std::move(recorded.operands));
   }
-  return scheduler.finish();
+  finishPiece();
+  return waves;
 }
 
 }  // namespace math

@@ -29,6 +29,10 @@ class BatchPlan {
     counts_[indexOf(extent)] = static_cast<int32_t>(count);
   }
   const std::vector<int32_t>& counts() const { return counts_; }
+  // What the capacities must hold: with several ranks, the largest count of any. So all ranks
+  // record the same program at the same batch.
+  const std::vector<int32_t>& roomNeeded() const { return largest_.empty() ? counts_ : largest_; }
+  std::vector<int32_t>& largestCounts() { return largest_; }
 
   // For what the host draws (see random.h). It follows from the seed and the batch's place.
   uint64_t randomKey() const { return randomKey_; }
@@ -65,6 +69,9 @@ class BatchPlan {
   std::span<const BatchPlan> steps(LoopId loop) const {
     return std::span(steps_[indexOf(loop)]).first(count(schema_->loops()[indexOf(loop)].steps));
   }
+  std::span<BatchPlan> steps(LoopId loop) {
+    return resizeSteps(loop, count(schema_->loops()[indexOf(loop)].steps));
+  }
   // Once they are filled in, this derives the counts and tables that cover all steps.
   void joinSteps(LoopId loop);
 
@@ -75,6 +82,7 @@ class BatchPlan {
   Batch batch_;
   uint64_t randomKey_ = 0;
   std::vector<int32_t> counts_;
+  std::vector<int32_t> largest_;
   std::vector<std::vector<int32_t>> owned_;
   std::vector<std::span<const std::byte>> borrowed_;
   std::vector<std::vector<BatchPlan>> steps_;  // for each loop; they are kept for reuse

@@ -165,7 +165,7 @@ void Layout::forEachStep(const StepFeeds& feeds, const BatchPlan& plan, std::byt
 }
 
 bool Layout::fits(const BatchPlan& plan) const {
-  return std::ranges::equal(plan.counts(), capacities_, std::less_equal());
+  return std::ranges::equal(plan.roomNeeded(), capacities_, std::less_equal());
 }
 
 void Layout::packTables(const BatchPlan& plan, std::byte* staged) const {

@@ -5,9 +5,12 @@
 #include <numeric>
 #include <utility>
 
+#include "gserver/cluster/joined_results.h"
+
 namespace gserver {
 
 int64_t BatchResults::rows(Result result) const {
+  if (joined_ != nullptr) return joined_[indexOf(result)].rows;
   const Schema& schema = ring_->layout_.schema();
   const Extent extent = schema.results()[indexOf(result)].rows;
   if (!schema.isOnDevice(extent)) return counts_[indexOf(extent)];
@@ -15,6 +18,7 @@ int64_t BatchResults::rows(Result result) const {
 }
 
 std::span<const float> BatchResults::values(Result result) const {
+  if (joined_ != nullptr) return joined_[indexOf(result)].values;
   const auto& spec = ring_->layout_.schema().results()[indexOf(result)];
   const int64_t count = spec.isTotal ? ring_->partialSums(result) : rows(result) * spec.columns;
   return {record_ + ring_->fieldStarts_[indexOf(result)], static_cast<size_t>(count)};
@@ -71,10 +75,17 @@ void ResultRing::drain() {
     const int64_t first = drained_ % std::ssize(slots_);
     const int64_t count = std::min(expected_ - drained_, std::ssize(slots_) - first);
     const float* records = records_->hostRows(first, count).data();
+    const auto batches = std::span(slots_).subspan(first, count);
     for (int64_t i = 0; i < count; ++i) {
-      slots_[first + i].record_ = records + i * records_->view().columns;
+      batches[i].record_ = records + i * records_->view().columns;
+      batches[i].joined_ = nullptr;
+    }
+    const Schema& schema = layout_.schema();
+    if (schema.sharing() != nullptr) joinResults(schema, batches, joined_);
+    for (int64_t i = 0; i < count; ++i) {
+      if (!joined_.empty()) batches[i].joined_ = &joined_[i * schema.results().size()];
       ++drained_;
-      sink_(slots_[first + i]);
+      sink_(batches[i]);
     }
   }
 }

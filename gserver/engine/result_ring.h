@@ -13,7 +13,13 @@ namespace gserver {
 
 class ResultRing;
 
-// What one batch left for the host.
+// One result of a batch, from all ranks.
+struct JoinedResult {
+  int64_t rows = 0;
+  std::vector<float> values;
+};
+
+// What one batch left for the host. With several ranks, each sees the whole batch's.
 class BatchResults {
  public:
   int64_t weight() const { return weight_; }
@@ -29,6 +35,7 @@ class BatchResults {
   int64_t weight_ = 0;
   std::vector<int32_t> counts_;
   const float* record_ = nullptr;
+  const JoinedResult* joined_ = nullptr;  // one for each result
 };
 
 using ResultSink = std::function<void(const BatchResults&)>;
@@ -60,6 +67,7 @@ class ResultRing {
   std::vector<int64_t> fieldStarts_;
   std::unique_ptr<math::Matrix> records_;
   std::vector<BatchResults> slots_;
+  std::vector<JoinedResult> joined_;
   int64_t expected_ = 0;
   int64_t drained_ = 0;
 };

@@ -27,6 +27,7 @@ Table Schema::add(TableSpec spec) {
 Result Schema::add(ResultSpec spec) {
   if (outer_ != nullptr) {
     spec.rows = overAllSteps(spec.rows);
+    spec.startsIn = overAllSteps(spec.startsIn);
     return outer_->add(spec);
   }
   results_.push_back(spec);

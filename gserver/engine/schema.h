@@ -6,6 +6,8 @@
 
 namespace gserver {
 
+class Sharing;  // gserver/cluster/sharing.h
+
 // A number of rows that may differ from batch to batch.
 enum class Extent : int32_t { kNone = -1, kSamples = 0 };
 // An array that the host makes for each batch and the device reads: data, or an index table.
@@ -46,6 +48,9 @@ class Schema {
     Extent rows;
     int64_t columns;
     bool isTotal;  // the host needs only the sum of its one column
+    // These two hold row numbers, which move when the results of several ranks are joined.
+    Extent startsIn = Extent::kNone;
+    bool holdsEnds = false;
   };
   struct StateSpec {
     Extent rows;
@@ -71,6 +76,13 @@ class Schema {
   Table addDense(Extent rows, int64_t columns) { return add({rows, columns, 0, true}); }
   Result addResult(Extent rows, int64_t columns) { return add(ResultSpec{rows, columns, false}); }
   Result addTotal(Extent rows) { return add(ResultSpec{rows, 1, true}); }
+  // Where each span ends; or where it starts among `rows`, which another result must have.
+  Result addEndsResult(Extent spans) {
+    return add(ResultSpec{spans, 1, false, Extent::kNone, true});
+  }
+  Result addStartsResult(Extent spans, Extent rows) {
+    return add(ResultSpec{spans, 1, false, rows});
+  }
 
   BatchState addState(Extent rows, int64_t columns);
 
@@ -88,6 +100,13 @@ class Schema {
   Table overAllSteps(Table table);
   // Call on a loop's body once all is declared.
   void close();
+
+  // Null unless this is a loop's body.
+  const Schema* outer() const { return outer_; }
+
+  // Null unless several ranks share each batch.
+  Sharing* sharing() const { return outer_ != nullptr ? outer_->sharing() : sharing_; }
+  void setSharing(Sharing& sharing) { sharing_ = &sharing; }
 
   // From now on the two are one extent, and a batch in which they differ is refused.
   void requireSame(Extent a, Extent b, std::string complaint);
@@ -117,6 +136,7 @@ class Schema {
   std::vector<LoopSpec> loops_;
   std::vector<RowMatch> rowMatches_;
   Schema* outer_ = nullptr;
+  Sharing* sharing_ = nullptr;
 };
 
 }  // namespace gserver

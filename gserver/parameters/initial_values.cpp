@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -44,6 +45,8 @@ void drawInitialValues(const StoredArray& values, const paddle::ParameterConfig&
   for (int64_t first = 0; first < values.size(); first += kPieceSize) {
     const int64_t count = std::min(kPieceSize, values.size() - first);
     pool.forEach((count + 1) / 2, [&](int64_t pair) {
+      const int64_t element = first + 2 * pair;
+      if (!values.holds(element) && !values.holds(element + 1)) return;
       const auto [a, b] = drawPair(randomBits(stream, first / 2 + pair), uniform);
       piece[2 * pair] = mean + spread * a;
       piece[2 * pair + 1] = mean + spread * b;
@@ -53,26 +56,36 @@ void drawInitialValues(const StoredArray& values, const paddle::ParameterConfig&
 }
 
 void prune(const StoredArray& values, const StoredArray& mask, float share) {
-  std::vector<float> all(values.size());
-  values.read(0, all);
-  const int64_t kept = std::min(
+  // The least magnitude to keep is found digit by digit, so that no copy of the table is needed.
+  constexpr int kDigitBits = 16;
+  constexpr uint32_t kLastDigit = (1U << kDigitBits) - 1;
+  const auto magnitude = [](float value) { return std::bit_cast<uint32_t>(std::abs(value)); };
+  int64_t tiesKept = std::min(
       values.size(), static_cast<int64_t>(static_cast<float>(values.size()) * (1 - share)));
-  std::vector<float> sizes(all.size());
-  std::ranges::transform(all, sizes.begin(), [](float value) { return std::abs(value); });
-  float least = INFINITY;
-  if (kept > 0) {
-    std::ranges::nth_element(sizes, sizes.begin() + kept - 1, std::greater());
-    least = sizes[kept - 1];
+  uint64_t least = 0;
+  for (const int shift : {kDigitBits, 0}) {
+    std::vector<int64_t> counts(kLastDigit + 1);
+    values.forEachPiece([&](int64_t /*first*/, std::span<float> piece) {
+      for (const float value : piece) {
+        const uint32_t leading = magnitude(value) >> shift;
+        if (leading >> kDigitBits == least) ++counts[leading & kLastDigit];
+      }
+    });
+    uint32_t digit = kLastDigit;
+    while (counts[digit] < tiesKept) tiesKept -= counts[digit--];
+    least = least << kDigitBits | digit;
   }
-  int64_t tiesKept = kept - std::ranges::count_if(sizes, [&](float size) { return size > least; });
-  std::vector<float>& flags = sizes;
-  for (size_t i = 0; i < all.size(); ++i) {
-    const float size = std::abs(all[i]);
-    flags[i] = size > least || (size == least && tiesKept-- > 0) ? 1 : 0;
-    if (flags[i] == 0) all[i] = 0;
-  }
-  values.write(0, all);
-  mask.write(0, flags);
+  std::vector<float> flags;
+  values.forEachPiece([&](int64_t first, std::span<float> piece) {
+    flags.clear();
+    for (float& value : piece) {
+      const bool isKept = magnitude(value) > least || (magnitude(value) == least && tiesKept-- > 0);
+      flags.push_back(isKept ? 1 : 0);
+      if (!isKept) value = 0;
+    }
+    values.write(first, piece);
+    mask.write(first, flags);
+  });
 }
 
 }  // namespace gserver

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "gserver/parameters/sharding.h"
 #include "math/view.h"
 
 namespace gserver {
@@ -18,6 +19,11 @@ struct Parameter {
   bool isUsedWhole = false;          // some layer gives a gradient to all of it
   bool isUsedByRows = false;         // some layer gives a gradient to the rows that a batch names
   SparsePattern* pattern = nullptr;  // if set, the matrix is one column, of the entries' values
+  int wholeReaders = 0;              // its declarations, less those that `readRows` has followed
+
+  // A sharded table has no memory. Its views show the rows fetched for the step being recorded.
+  Parameter* shard = nullptr;  // this rank's rows, which are trained like any table
+  Sharding sharding = {};      // of a shard
 
   math::View value;
   math::View shown;     // what tests use: the average, or else the value

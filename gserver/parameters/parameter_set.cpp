@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gserver/config_errors.h"
+#include "math/cluster/communicator.h"
 #include "proto/TrainerConfig.pb.h"
 
 namespace gserver {
@@ -46,8 +47,10 @@ std::string placeOf(const std::string& name) { return fmt::format("parameter \"{
 
 }  // namespace
 
-ParameterSet::ParameterSet(paddle::ModelConfig& model, bool trains)
-    : model_(model), trains_(trains) {
+ParameterSet::ParameterSet(paddle::ModelConfig& model, bool trains, math::Communicator* ranks)
+    : model_(model),
+      trains_(trains),
+      ranks_(ranks != nullptr && ranks->size() > 1 ? ranks : nullptr) {
   std::set<std::string> names;
   for (const auto& config : model.parameters()) {
     within(placeOf(config.name()), [&] {
@@ -88,6 +91,7 @@ Parameter& ParameterSet::declare(const std::string& name, int64_t rows, int64_t 
   const int index = numberOf(name);
   paddle::ParameterConfig& config = *model_.mutable_parameters(index);
   Parameter& parameter = parameters_[index];
+  ++parameter.wholeReaders;
   if (config.is_sparse()) {
     if (parameter.pattern != nullptr && rows == parameter.rows && columns == 1) return parameter;
     throw math::Error("{} is stored as a sparse matrix, which only an fc weight can be",
@@ -193,20 +197,42 @@ void ParameterSet::adoptUnused() {
   }
 }
 
+void ParameterSet::shardTables() {
+  for (Parameter& table : parameters_) {
+    if (table.shard != nullptr && table.wholeReaders > 0) {
+      throw math::Error(
+          "{} is sharded over the ranks, but a layer that only predicts reads all of it; use one "
+          "rank for this model",
+          placeOf(table.name));
+    }
+    const bool isReadByRows = table.rows > 0 && table.wholeReaders == 0 && table.pattern == nullptr;
+    if (!isReadByRows || table.shard != nullptr || !matrices_.empty()) continue;
+    table.shard = &shards_.emplace_back(table);
+    table.shard->rows = (table.rows + ranks_->size() - 1) / ranks_->size();
+    table.shard->sharding = {ranks_, table.rows};
+  }
+}
+
 void ParameterSet::allocate(math::Device& device, const paddle::OptimizationConfig& settings) {
   adoptUnused();
   double elements = 0;
   for (int i = 0; i < model_.parameters_size(); ++i) {
-    const Parameter& parameter = parameters_[i];
+    const Parameter& parameter = (*this)[i];
     size_t copies = 1;
     if (parameter.isTrained) {
       const UpdateRule rule = within(placeOf(parameter.name), [&] {
         return resolveUpdateRule(settings, model_, model_.parameters(i), parameter);
       });
+      if (ranks_ != nullptr && rule.touchedRowsOnly && !parameter.sharding) {
+        throw math::Error(
+            "{} is trained row by row, but a layer reads all of it, which needs a job of one rank",
+            placeOf(parameter.name));
+      }
       trained_.push_back({&parameter, rule});
       copies += rule.states.size() + (rule.averages ? 1 : 0) + (rule.touchedRowsOnly ? 0 : 1);
     }
-    elements += static_cast<double>(copies) * static_cast<double>(model_.parameters(i).size());
+    elements +=
+        static_cast<double>(copies) * static_cast<double>(parameter.rows * parameter.columns);
   }
   math::requireMemory(device, elements * math::kElementBytes,
                       trains_ ? "the parameters and their training state" : "the parameters");
@@ -223,7 +249,8 @@ void ParameterSet::allocate(math::Device& device, const paddle::OptimizationConf
     }
   }
   auto trained = trained_.begin();
-  for (Parameter& parameter : parameters_) {
+  for (Parameter& declared : parameters_) {
+    Parameter& parameter = declared.shard != nullptr ? *declared.shard : declared;
     if (parameter.isTrained) placeTrained(device, parameter, *trained++);
     if (!parameter.value) placeValues(device, parameter, averages);
   }
@@ -235,11 +262,32 @@ math::View ParameterSet::newMatrix(math::Device& device, int64_t rows, int64_t c
   return matrices_.emplace_back(math::Matrix::create(device, rows, columns))->view();
 }
 
+// Parameters are listed much as their layers are, so a bucket's gradients are ready together.
+math::View ParameterSet::newGradient(math::Device& device, const Parameter& parameter) {
+  constexpr int64_t kBucketElements = 1 << 16;
+  constexpr int64_t kAlignment = 64;
+  const int64_t rows = parameter.rows, columns = parameter.columns;
+  if (ranks_ == nullptr || parameter.sharding) return newMatrix(device, rows, columns);
+  const int64_t room = (rows * columns + kAlignment - 1) / kAlignment * kAlignment;
+  if (room >= kBucketElements) {
+    return *buckets_.insert(buckets_.begin(), newMatrix(device, rows, columns));
+  }
+  const auto isFull = [&](const math::View& bucket) {
+    return bucket.rows * bucket.columns + room > kBucketElements;
+  };
+  if (buckets_.empty() || isFull(buckets_.back())) {
+    buckets_.push_back(newMatrix(device, 1, kBucketElements).columnRange(0, 0));
+  }
+  math::View& bucket = buckets_.back();
+  bucket.columns += room;
+  return {bucket.buffer, bucket.offset + bucket.columns - room, rows, columns, columns};
+}
+
 void ParameterSet::placeValues(math::Device& device, Parameter& parameter, bool averages) {
   const auto another = [&] { return newMatrix(device, parameter.rows, parameter.columns); };
   parameter.value = another();
   parameter.shown = parameter.isTrained && averages ? another() : parameter.value;
-  if (parameter.isTrained) parameter.gradient = another();
+  if (parameter.isTrained) parameter.gradient = newGradient(device, parameter);
 }
 
 void ParameterSet::placeTrained(math::Device& device, Parameter& parameter,

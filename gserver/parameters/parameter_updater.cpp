@@ -27,22 +27,26 @@ ParameterUpdater::ParameterUpdater(math::Device& device, Schema& schema,
 }
 
 // A parameter that is updated whole is swept as one long row, however narrow it is.
-View ParameterUpdater::sheet(const View& view) const {
+bool ParameterUpdater::isOneSheet() const {
   constexpr int64_t kLongestRow = int64_t{1} << 30;
+  return !rule_.touchedRowsOnly && stored(parameter_.value).size() <= kLongestRow;
+}
+
+View ParameterUpdater::sheet(const View& view) const {
+  if (!view || !isOneSheet()) return view;
   const int64_t size = view.rows * view.columns;
-  if (!view || rule_.touchedRowsOnly || size > kLongestRow) return view;
   return {view.buffer, view.offset, 1, size, size};
 }
 
 void ParameterUpdater::prune() const {
   if (!rule_.prunedShare) return;
-  gserver::prune({device_, parameter_.value}, {device_, trained_.state(State::kMask)},
+  gserver::prune(stored(parameter_.value), stored(trained_.state(State::kMask)),
                  *rule_.prunedShare);
 }
 
 void ParameterUpdater::appendState(std::vector<StateArray>& arrays) const {
   const auto append = [&](const std::string& role, const View& view) {
-    arrays.push_back({parameter_.name, role, {device_, view}});
+    arrays.push_back({parameter_.name, role, stored(view)});
   };
   if (rule_.averages) append("value", parameter_.value);
   for (const State state : rule_.states) {
@@ -53,7 +57,11 @@ void ParameterUpdater::appendState(std::vector<StateArray>& arrays) const {
   }
   if (rowSums_) append("rowsums", rowSums_->view());
   if (stepped_) append("stepped", stepped_->view());
-  if (shrunk_) append("shrunk", shrunk_->view());
+  if (shrunk_) {
+    const View stamps = shrunk_->view();  // a sheet has one, which is the same on all ranks
+    arrays.push_back(
+        {parameter_.name, "shrunk", isOneSheet() ? StoredArray(device_, stamps) : stored(stamps)});
+  }
   if (credited_) append("credited", credited_->view());
 }
 

@@ -43,8 +43,10 @@ class ParameterUpdater {
     View elapsed;
   };
 
+  bool isOneSheet() const;
   View sheet(const View& view) const;
   View state(State which) const { return sheet(trained_.state(which)); }
+  StoredArray stored(const View& view) const { return {device_, view, parameter_.sharding}; }
   Selection allRows() const;
   Selection touchedRows(Step& step) const;
   static View countElapsed(math::Recorder& recorder, const math::Matrix* stamps,

@@ -28,10 +28,11 @@ RowUse::RowUse(Schema& schema, const Parameter& table, const HostEntries& entrie
   if (cutsLongGroups) declareRuns(schema, schema.runLength());
 }
 
-void RowUse::keepRuns(Schema& schema) {
+HostEntries RowUse::keepRuns(Schema& schema) {
   constexpr int kLongerThanAnyGroup = 1 << 30;
   if (runs_ == Extent::kNone) declareRuns(schema, kLongerThanAnyGroup);
   runIds_ = schema.addColumn(runs_);
+  return {runs_, runIds_};
 }
 
 void RowUse::declareRuns(Schema& schema, int length) {
@@ -112,14 +113,26 @@ void RowGradient::plan(BatchPlan& plan) const {
     all = merged;
   }
   plan.setCount(unionCount_, std::ssize(all));
+  planPlaces(plan, all, {});
+}
+
+void RowGradient::planPlaces(BatchPlan& plan, std::span<const int32_t> ids,
+                             std::span<const int32_t> places) const {
   for (const RowUse& use : uses_) {
-    std::vector<int32_t>& places = plan.table(use.placeInUnion_);
-    places.clear();
-    int32_t place = 0;
+    std::vector<int32_t>& own = plan.table(use.placeInUnion_);
+    own.clear();
+    int32_t i = 0;
     for (const int32_t id : plan.table(use.groupIds_)) {
-      while (all[place] != id) ++place;
-      places.push_back(place);
+      while (ids[i] != id) ++i;
+      own.push_back(places.empty() ? i : places[i]);
     }
+  }
+}
+
+void RowGradient::sumInPlaces(Step& step, const View& gradient) const {
+  step.map(kernels::fill, assign(gradient), 0);
+  for (const RowUse& use : uses_) {
+    scatter(step, gradient, use.recorded_, step.table(use.placeInUnion_));
   }
 }
 
@@ -132,8 +145,7 @@ void RowGradient::addToWholeGradient(Step& step) const {
 TouchedRows RowGradient::touchedRows(Step& step) const {
   if (!needsUnion()) return uses_.front().recorded_;
   const View sums = step.scratch(unionCount_, table_.columns);
-  step.map(kernels::fill, assign(sums), 0);
-  for (const RowUse& use : uses_) scatter(step, sums, use.recorded_, step.table(use.placeInUnion_));
+  sumInPlaces(step, sums);
   return {step.table(unionIds_), {}, sums};
 }
 

@@ -36,7 +36,8 @@ class RowUse {
     View gradients;
   };
   // Call the first in the layer's constructor. In `backward`, call the second and fill `gradients`.
-  void keepRuns(Schema& schema);
+  // The first returns the runs' ids.
+  HostEntries keepRuns(Schema& schema);
   Runs backwardByRuns(Step& step, int64_t width);
 
   // The distinct ids of a batch, and after `backward` their gradient.
@@ -80,8 +81,16 @@ class RowGradient {
   void addToWholeGradient(Step& step) const;
   TouchedRows touchedRows(Step& step) const;
 
+  // For a gradient with a row for each of `ids`, which ascend and include all that are touched:
+  // that of ids[i] is row places[i], or row i if `places` is empty.
+  void planPlaces(BatchPlan& plan, std::span<const int32_t> ids,
+                  std::span<const int32_t> places) const;
+  void sumInPlaces(Step& step, const View& gradient) const;
+
  private:
-  bool needsUnion() const { return uses_.size() > 1 && table_.updatesTouchedRows(); }
+  bool needsUnion() const {
+    return uses_.size() > 1 && table_.updatesTouchedRows() && table_.shard == nullptr;
+  }
 
   const Parameter& table_;
   std::deque<RowUse> uses_;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 
+#include "gserver/parameters/sharding.h"
 #include "math/device.h"
 
 namespace gserver {
@@ -12,15 +14,30 @@ namespace gserver {
 // a table be loaded and saved without a second copy in memory.
 class StoredArray {
  public:
-  StoredArray(math::Device& device, math::View view) : device_(&device), view_(view) {}
+  StoredArray(math::Device& device, math::View view, Sharding sharding = {})
+      : device_(&device), view_(view), sharding_(sharding) {}
 
-  int64_t size() const { return view_.rows * view_.columns; }
+  // If not, it stands for a whole sharded table, of which `view` is this rank's shard.
+  bool isLocal() const { return !sharding_; }
+  math::Device& device() const { return *device_; }
+  const math::View& view() const { return view_; }
+
+  int64_t size() const { return (isLocal() ? view_.rows : sharding_.wholeRows) * view_.columns; }
+  // Unless it is local, all ranks must ask for the same piece, and all get it.
   void read(int64_t first, std::span<float> values) const;
+  // Each rank keeps the elements that it `holds`. No rank waits for another.
   void write(int64_t first, std::span<const float> values) const;
+  bool holds(int64_t element) const;
+  // The elements that this rank holds, as a local array.
+  StoredArray held() const;
+
+  // Calls visit(first, piece) for consecutive pieces of at most 1 MiB, which it has read.
+  void forEachPiece(const std::function<void(int64_t, std::span<float>)>& visit) const;
 
  private:
   math::Device* device_;
   math::View view_;
+  Sharding sharding_;
 };
 
 // Part of what training needs, besides the saved values, to go on exactly as it would have.

@@ -26,6 +26,7 @@ class ChosenRows {
   struct Term {
     const Signal* x;
     const Parameter* weight;
+    Table ids;  // by which it is read
     RowUse* use;
   };
 
@@ -33,6 +34,7 @@ class ChosenRows {
   Table rowOf_;
   std::vector<Term> terms_;
   Parameter* bias_ = nullptr;
+  Table biasIds_ = Table::kNone;
   RowUse* biasUse_ = nullptr;
 };
 

@@ -37,7 +37,8 @@ class Printed {
          {std::pair("sequence pos:\n", signal.rows.sequences),
           std::pair("sub-sequence pos:\n", signal.rows.subSequences)}) {
       if (spans.starts == Table::kNone) continue;
-      levels_.push_back({title, spans.starts, schema.addResult(spans.count, 1)});
+      levels_.push_back(
+          {title, spans.starts, schema.addStartsResult(spans.count, signal.rows.extent)});
     }
   }
 

@@ -1,4 +1,5 @@
 // Layers that only move elements.
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/layers/core/core_layers.h"
 #include "gserver/layers/core/real_width.h"
 
@@ -66,7 +67,9 @@ class Repeat final : public Layer {
 class Resize final : public Layer {
  public:
   explicit Resize(LayerSetup& setup)
-      : x_(setup.values(0)), y_(setup.output(setup.statedSize(), {setup.schema().addExtent()})) {}
+      : x_(setup.values(0)), y_(setup.output(setup.statedSize(), {setup.schema().addExtent()})) {
+    if (x_.width % y_.width != 0) requireOneRank(setup, "its rows may span several samples");
+  }
 
   void plan(BatchPlan& plan) const override {
     const int64_t elements = plan.count(x_.rows.extent) * x_.width;
@@ -128,7 +131,9 @@ class Transpose final : public Layer {
         width_(setup, sizeOf(setup),
                {hasLiveColumns() ? x_.liveColumns : setup.schema().addSteadyExtent(x_.width)},
                x_.rows.extent, mostRows(setup)),
-        y_(width_.output()) {}
+        y_(width_.output()) {
+    requireOneRank(setup, "it transposes the whole batch");
+  }
 
   void plan(BatchPlan& plan) const override {
     if (!hasLiveColumns()) plan.setCount(y_.rows.extent, x_.width);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/layers/core/alias_table.h"
 #include "gserver/layers/core/chosen_rows.h"
 #include "gserver/layers/core/core_layers.h"
@@ -123,6 +124,7 @@ class NoiseContrast final : public VocabularyCost {
         weight_(setup.optionalValues(labelInput + 1, 1)),
         draws_(setup.config().num_neg_samples()),
         salt_(setup.network().outputs.size()),
+        batch_(setup, label_, WholeBatch::Needs::kCounts),
         noise_(setup.schema().addColumn(entries_.count)),
         distribution_(readDistribution(setup.config())) {
     if (draws_ < 1) throw math::Error("num_neg_samples is {}, but it must be 1 or more", draws_);
@@ -140,7 +142,8 @@ class NoiseContrast final : public VocabularyCost {
   void plan(BatchPlan& plan) const override {
     const auto labels = plan.read(label_.entries.ids);
     const auto starts = plan.read(label_.entries.starts);
-    uint64_t stream = randomBits(plan.randomKey(), salt_);
+    uint64_t stream =
+        randomBits(plan.randomKey(), salt_) + batch_.firstOwnRow(plan) * draws_ * kSplitMixStride;
     const int64_t entries = std::ssize(labels) + plan.count(y_.rows.extent) * draws_;
     planEntries(plan, entries, [&](int32_t row, const auto& add) {
       const int32_t end = starts.empty() ? row + 1 : starts[row + 1];
@@ -177,6 +180,7 @@ class NoiseContrast final : public VocabularyCost {
   const Signal* weight_;
   int64_t draws_;
   uint64_t salt_;
+  WholeBatch batch_;
   Table noise_;
   AliasTable distribution_;
 };

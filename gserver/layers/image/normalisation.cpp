@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/config_errors.h"
 #include "gserver/layers/image/image_shape.h"
 #include "gserver/layers/image/types.h"
@@ -49,6 +50,7 @@ class BatchNorm final : public Layer {
         movingVariance_(declare(setup, 2)),
         shift_(setup.bias(channels_)),
         y_(setup.output(x_.width)) {
+    if (setup.network().isTraining || testsByBatch_) statistics_ = BatchStatistics(setup);
     if (!(epsilon_ >= 1e-5F) || std::isinf(epsilon_)) {
       throw math::Error("epsilon is {}, but it must be 1e-05 or more", epsilon_);
     }
@@ -65,15 +67,18 @@ class BatchNorm final : public Layer {
     means_ = step.value(movingMean_);
     View variances = step.value(movingVariance_);
     if (step.isTraining() || testsByBatch_) {
-      const auto moving = [&](const View& view) {
-        return step.isTraining() ? update(view) : Target{};
+      BatchStatistics::Moments moving{means_, variances};
+      if (!step.isTraining()) moving = {};
+      means_ = scratchRow(step, channels_);
+      variances = scratchRow(step, channels_);
+      const auto atOnce = [&](const View& view) {
+        return statistics_.isShared() ? Target{} : update(view);
       };
-      const Target movingMeans = moving(std::exchange(means_, scratchRow(step, channels_)));
-      const Target movingVariances = moving(std::exchange(variances, scratchRow(step, channels_)));
       const auto [sums, runs] = ChannelSums(step, channels_, x, {}, {});
-      step.map(kernels::batchNormMeasure, assign(means_), assign(variances), movingMeans,
-               movingVariances, sums, x, x.liveCount(), static_cast<int>(x.rows), pixels_, runs,
-               kept_);
+      step.map(kernels::batchNormMeasure, assign(means_), assign(variances), atOnce(moving.means),
+               atOnce(moving.variances), sums, x, x.liveCount(), static_cast<int>(x.rows), pixels_,
+               runs, kept_);
+      statistics_.poolMoments(step, x, {means_, variances}, moving, kept_);
     }
     factors_ = scratchRow(step, channels_);
     inverses_ = scratchRow(step, channels_);
@@ -93,6 +98,7 @@ class BatchNorm final : public Layer {
              toGradientIfTrained(step, &scale_), toGradientIfTrained(step, shift_), sums, inverses_,
              x.liveCount(), static_cast<int>(x.rows), pixels_, runs);
     if (!x_.needsGradient) return;
+    statistics_.poolMeans(step, x, levels, slopes);
     step.map(kernels::batchNormBackward, step.toGradient(x_), dy, x, means_, factors_, levels,
              slopes, pixels_);
   }
@@ -137,6 +143,7 @@ class BatchNorm final : public Layer {
   const Parameter &scale_, &movingMean_, &movingVariance_;
   const Parameter* shift_;
   const Signal& y_;
+  BatchStatistics statistics_;
   View means_, factors_, inverses_;
 };
 

@@ -98,16 +98,21 @@ void TableProgram::record(Step& step) const {
 }
 
 void TableProgram::inspect(const BatchResults& results) const {
-  if (fault_ != Result::kNone) refuseIfFaulty(results.values(fault_));
+  // Each rank leaves one row.
+  for (int64_t rank = 0; fault_ != Result::kNone && rank < results.rows(fault_); ++rank) {
+    refuseIfFaulty(results.values(fault_).subspan(rank * kFaultWords, kFaultWords));
+  }
   for (const Bound& bound : bounds_) {
     if (!overwrites(bound)) continue;
-    const auto own = std::bit_cast<int32_t>(results.values(bound.own)[0]);
-    const auto earlier = std::bit_cast<int32_t>(results.values(bound.earlier)[0]);
-    if (own == earlier) continue;
+    const auto counts = results.values(bound.own);
+    const auto bitsOf = [](float word) { return std::bit_cast<int32_t>(word); };
+    const auto [own, earlier] =
+        std::ranges::mismatch(counts, results.values(bound.earlier), {}, bitsOf, bitsOf);
+    if (own == counts.end()) continue;
     throw math::Error(
         "layer \"{}\" gives a batch {} rows or sequences, but it is read beside a "
         "layer that gives {}",
-        layerName_, own, earlier);
+        layerName_, bitsOf(*own), bitsOf(*earlier));
   }
 }
 

@@ -1,0 +1,215 @@
+#include "gserver/cluster/sharded_tables.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "gserver/engine/row_groups.h"
+#include "math/exchange.h"
+
+namespace gserver {
+namespace {
+
+// Calls visit(plan) for each time step within the loops, or just once outside any.
+template <class Visit>
+void forEachStep(BatchPlan& plan, std::span<const LoopId> loops, const Visit& visit) {
+  if (loops.empty()) return visit(plan);
+  for (BatchPlan& step : plan.steps(loops.front())) forEachStep(step, loops.subspan(1), visit);
+}
+
+// The same for a visit that changes the steps' tables.
+template <class Visit>
+void changeEachStep(BatchPlan& plan, std::span<const LoopId> loops, const Visit& visit) {
+  if (loops.empty()) return visit(plan);
+  for (BatchPlan& step : plan.steps(loops.front())) changeEachStep(step, loops.subspan(1), visit);
+  plan.joinSteps(loops.front());
+}
+
+// Groups ascending ids by owner. `places` gets the place of each, and `inShards` the row that each
+// place has in its owner's shard.
+void dealToOwners(std::span<const int32_t> ids, uint32_t ranks, std::vector<int32_t>& starts,
+                  std::vector<int32_t>& places, std::vector<int32_t>& inShards) {
+  thread_local std::vector<int32_t> rows;
+  rows.resize(ids.size());
+  places.resize(ids.size());
+  inShards.resize(ids.size());
+  starts.assign(ranks + 1, 0);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    rows[i] = static_cast<int32_t>(ids[i] / ranks);
+    places[i] = starts[ids[i] % ranks]++;
+  }
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    places[i] += starts[ids[i] - rows[i] * ranks];
+    inShards[places[i]] = rows[i];
+  }
+}
+
+}  // namespace
+
+std::vector<LoopId> loopsAround(const Schema& schema) {
+  if (schema.outer() == nullptr) return {};
+  const auto& siblings = schema.outer()->loops();
+  std::vector<LoopId> loops = loopsAround(*schema.outer());
+  loops.push_back(static_cast<LoopId>(
+      std::ranges::find(siblings, &schema, &Schema::LoopSpec::body) - siblings.begin()));
+  return loops;
+}
+
+ShardedTables::ShardedTables(NetworkParts& network, const std::span<BatchPlan>& window)
+    : network_(network),
+      ranks_(*network.parameters.ranks()),
+      window_(window),
+      exchange_(ranks_),
+      sent_(ranks_.size()) {}
+
+Table ShardedTables::addRead(Schema& schema, Parameter& table, const HostEntries& entries) {
+  auto use = std::ranges::find(replicated_, &table, &Use::table);
+  if (use == replicated_.end()) use = replicated_.insert(use, Use{&table});
+  for (const Read& read : use->reads) {
+    if (read.ids == entries.ids && read.loops == loopsAround(schema)) return read.renumbered;
+  }
+  use->reads.push_back({loopsAround(schema), entries.ids, schema.addColumn(entries.count)});
+  return use->reads.back().renumbered;
+}
+
+void ShardedTables::close() {
+  network_.parameters.shardTables();
+  Schema& schema = network_.schema;
+  const auto declare = [&](RowsByRank& rows, int64_t columns) {
+    const Extent count = schema.addExtent();
+    rows = {count, schema.addColumn(count), columns};
+    return schema.addColumn(count);
+  };
+  for (Use& use : std::exchange(replicated_, {})) {
+    const Parameter* shard = use.table->shard;
+    if (shard == nullptr) {
+      replicated_.push_back(use);
+      continue;
+    }
+    use.fetchedIds = declare(use.fetched, shard->columns);
+    use.servedIds = declare(use.served, shard->columns);
+    if (const auto found = network_.rowGradients.find(shard->name);
+        found != network_.rowGradients.end()) {
+      use.gradient = &found->second;
+      RowGradient& own = shardGradients_.try_emplace(shard->name, schema, *shard).first->second;
+      // No row is asked for more often than there are ranks.
+      use.shardUse =
+          &own.addUse(schema, {use.served.count, use.servedIds}, /*cutsLongGroups=*/false);
+    }
+    sharded_.push_back(use);
+  }
+}
+
+void ShardedTables::planFetching(BatchPlan& plan) const {
+  for (const Use& use : sharded_) renumber(use, plan);
+  for (const Use& use : replicated_) {
+    for (const Read& read : use.reads) {
+      changeEachStep(plan, read.loops, [&](BatchPlan& step) {
+        const auto ids = step.read(read.ids);
+        step.table(read.renumbered).assign(ids.begin(), ids.end());
+      });
+    }
+  }
+}
+
+void ShardedTables::renumber(const Use& use, BatchPlan& plan) const {
+  thread_local std::vector<int32_t> ids, distinct, starts, entries, noWeights, places;
+  ids.clear();
+  for (const Read& read : use.reads) {
+    forEachStep(plan, read.loops, [&](const BatchPlan& step) {
+      const auto own = step.read(read.ids);
+      ids.insert(ids.end(), own.begin(), own.end());
+    });
+  }
+  groupById({ids, {}, {}, use.table->rows}, {distinct, starts, entries, noWeights});
+  dealToOwners(distinct, ranks_.size(), plan.table(use.fetched.starts), places,
+               plan.table(use.fetchedIds));
+  plan.setCount(use.fetched.count, std::ssize(distinct));
+  if (use.gradient != nullptr) use.gradient->planPlaces(plan, distinct, places);
+
+  // No group is empty, and this way no branch depends on their lengths.
+  for (int32_t k = 0, group = 0; k < std::ssize(entries); ++k) {
+    ids[entries[k]] = places[group];
+    group += static_cast<int32_t>(k + 1 == starts[group + 1]);
+  }
+  auto next = ids.begin();
+  for (const Read& read : use.reads) {
+    changeEachStep(plan, read.loops, [&](BatchPlan& step) {
+      const auto first = std::exchange(next, next + std::ssize(step.read(read.ids)));
+      step.table(read.renumbered).assign(first, next);
+    });
+  }
+}
+
+void ShardedTables::exchangeRequests() {
+  if (sharded_.empty()) return;
+  for (Message& message : sent_) message.clear();
+  for (const BatchPlan& plan : window_) {
+    for (const Use& use : sharded_) {
+      const auto ids = plan.read(use.fetchedIds), starts = plan.read(use.fetched.starts);
+      for (int rank = 0; rank < ranks_.size(); ++rank) {
+        appendList(sent_[rank], ids.subspan(starts[rank], starts[rank + 1] - starts[rank]));
+      }
+      rowsFetched_ += std::ssize(ids);
+    }
+  }
+  const int64_t before = ranks_.bytesSent();
+  ranks_.allToAll(sent_, received_);
+  idBytesSent_ += ranks_.bytesSent() - before;
+  MessageReader reader(received_);
+  for (BatchPlan& plan : window_) {
+    for (const Use& use : sharded_) {
+      reader.joinNext(plan.table(use.servedIds), plan.table(use.served.starts));
+      plan.setCount(use.served.count, std::ssize(plan.table(use.servedIds)));
+    }
+  }
+}
+
+void ShardedTables::planServing(BatchPlan& plan) const {
+  for (const auto& [name, gradient] : shardGradients_) gradient.plan(plan);
+}
+
+void ShardedTables::recordMove(Step& step, const RowBundle& from, const RowBundle& to) {
+  math::recordExchange(step, [this, from, to](math::Device& device, int run) {
+    exchange_.move(device, window_[run], from, to);
+  });
+}
+
+void ShardedTables::recordFetching(Step& step) {
+  if (sharded_.empty()) return;
+  step.setOrigin("the sharded tables");
+  std::vector<RowsByRank> servedRows, fetchedRows;
+  for (const Use& use : sharded_) {
+    servedRows.push_back(use.served);
+    fetchedRows.push_back(use.fetched);
+  }
+  const RowBundle served(step, servedRows), fetched(step, fetchedRows);
+  for (size_t i = 0; i < sharded_.size(); ++i) {
+    Parameter& table = *sharded_[i].table;
+    step.map(kernels::gatherRows, assign(served.views[i]), step.value(*table.shard),
+             step.table(sharded_[i].servedIds), {});
+    table.value = table.shown = fetched.views[i].rowRange(0, fetched.views[i].rows);
+  }
+  recordMove(step, served, fetched);
+}
+
+void ShardedTables::recordReturning(Step& step) {
+  step.setOrigin("the sharded tables");
+  std::vector<const Use*> trained;
+  std::vector<RowsByRank> servedRows, fetchedRows;
+  for (const Use& use : sharded_) {
+    if (use.gradient == nullptr) continue;
+    trained.push_back(&use);
+    servedRows.push_back(use.served);
+    fetchedRows.push_back(use.fetched);
+  }
+  if (trained.empty()) return;
+  const RowBundle served(step, servedRows), fetched(step, fetchedRows);
+  for (size_t i = 0; i < trained.size(); ++i) {
+    trained[i]->gradient->sumInPlaces(step, fetched.views[i]);
+  }
+  recordMove(step, fetched, served);
+  for (size_t i = 0; i < trained.size(); ++i) trained[i]->shardUse->backward(step, served.views[i]);
+}
+
+}  // namespace gserver
