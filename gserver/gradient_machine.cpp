@@ -38,7 +38,7 @@ struct GradientMachine::Parts {
         prefersSparseLibrary(options.prefersSparseLibrary),
         carriesStates(options.carriesStates),
         batchSize(config.opt_config().batch_size()),
-        parameters(*config.mutable_model_config(), trains) {
+        parameters(*config.mutable_model_config(), trains, options.ranks) {
     trainedModel =
         config.has_serving()
             ? std::make_shared<paddle::ModelConfig>(partForTraining(config.model_config()))
@@ -130,11 +130,13 @@ SparsePattern* GradientMachine::pattern(int parameter) {
 }
 
 StoredArray GradientMachine::values(int parameter) {
-  return {parts_->device, parts_->parameters[parameter].value};
+  const Parameter& held = parts_->parameters[parameter];
+  return {parts_->device, held.value, held.sharding};
 }
 
 StoredArray GradientMachine::shownValues(int parameter) {
-  return {parts_->device, parts_->parameters[parameter].shown};
+  const Parameter& held = parts_->parameters[parameter];
+  return {parts_->device, held.shown, held.sharding};
 }
 
 void GradientMachine::startTraining() { parts_->optimizer->prune(); }

@@ -32,6 +32,9 @@ struct MachineOptions {
   InspectionOptions inspection = {};
   // For `watched`. The training data must then give one batch in a draw.
   bool isWatched = false;
+  // If there are several, they share each batch and shard the tables. All must then make the same
+  // calls, and all get the whole job's figures and predictions. It must outlive the machine.
+  math::Communicator* ranks = nullptr;
 };
 
 // Trains and tests a network on one device. A batch is only enqueued by the call that runs it;

@@ -4,21 +4,28 @@
 #include <cmath>
 
 #include "gserver/parameters/stored_array.h"
+#include "math/cluster/communicator.h"
 #include "proto/ModelConfig.pb.h"
 
 namespace gserver {
 namespace {
 
-Spread measure(const StoredArray& array) {
-  constexpr int64_t kPieceValues = 1 << 18;
-  Spread spread;
-  std::vector<float> piece;
-  for (int64_t first = 0; first < array.size(); first += kPieceValues) {
-    piece.resize(std::min(kPieceValues, array.size() - first));
-    array.read(first, piece);
-    spread.add(piece);
+// Of a sharded table, `array` is this rank's part.
+Spread measure(const StoredArray& array, const Sharding& sharding) {
+  Spread own;
+  array.forEachPiece([&](int64_t /*first*/, std::span<float> piece) { own.add(piece); });
+  if (!sharding) return own;
+  Spread all;
+  for (const Spread& part : sharding.ranks->fromEach(own)) {
+    for (const auto sum :
+         {&Spread::count, &Spread::sum, &Spread::sumOfMagnitudes, &Spread::sumOfSquares}) {
+      all.*sum += part.*sum;
+    }
+    all.least = std::min(all.least, part.least);
+    all.most = std::max(all.most, part.most);
+    all.greatestMagnitude = std::max(all.greatestMagnitude, part.greatestMagnitude);
   }
-  return spread;
+  return all;
 }
 
 }  // namespace
@@ -118,11 +125,12 @@ Inspection Inspector::report(bool withValues) const {
   }
   for (const auto& [trained, rowsDue, copy] : parameters_) {
     if (!withValues && gradientPeriod_ > 1) break;  // the copies are another batch's
-    const StoredArray values(device_, trained->parameter->value);
-    Spread gradient = measure({device_, copy->view()});
+    const Sharding& sharding = trained->parameter->sharding;
+    const StoredArray values(device_, trained->parameter->value, sharding);
+    Spread gradient = measure({device_, copy->view()}, sharding);
     gradient.count = static_cast<double>(values.size());  // untouched rows have zeros
     found.gradients.push_back({trained->parameter->name, gradient, trained->rule.clip});
-    if (withValues) found.values.push_back(measure(values));
+    if (withValues) found.values.push_back(measure(values.held(), sharding));
   }
   return found;
 }

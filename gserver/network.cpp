@@ -2,6 +2,7 @@
 
 #include <glog/logging.h>
 
+#include "gserver/cluster/sharing.h"
 #include "gserver/config_errors.h"
 #include "gserver/engine/model_outline.h"
 #include "gserver/model_ends.h"
@@ -18,6 +19,7 @@ Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvi
   parts_.carriesStates = carriesStates;
   parts_.isTraining = purpose == Purpose::kTraining;
   parts_.cutsLongGroups = !device.isHost;
+  if (parameters.ranks() != nullptr) sharing_ = std::make_unique<Sharing>(parts_);
   declareSlots(model, provider);
   layers_.addLayers(parts_, outline, outline.layersOf(nullptr));
   for (const std::string& name : model.output_layer_names()) {
@@ -26,6 +28,7 @@ Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvi
   for (const auto* config : outline.evaluators()) {
     evaluators_.push_back(makeEvaluator(parts_, *config));
   }
+  if (sharing_) sharing_->close();
 
   LOG_IF(WARNING, parts_.isTraining && std::ranges::none_of(model.layers(), isCost))
       << "The model has no cost layer, so no parameter gets a gradient";
@@ -33,6 +36,12 @@ Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvi
   std::vector<IdLimit> limits(parts_.slotTypes.size());
   for (const auto& [slot, limit] : parts_.idLimits) limits[slot] = limit;
   provider.limitIds(std::move(limits));
+}
+
+Network::~Network() = default;
+
+const RowGradients& Network::rowGradients() const {
+  return sharing_ ? sharing_->tables().shardGradients() : parts_.rowGradients;
 }
 
 void Network::declareSlots(const paddle::ModelConfig& model, const DataProvider& provider) {
@@ -75,6 +84,7 @@ void Network::plan(BatchPlan& plan) const {
 
 void Network::forward(Step& step) {
   if (prefersSparseLibrary_) step.preferSparseLibrary();
+  if (sharing_) sharing_->tables().recordFetching(step);
   layers_.forward(step);
   step.setOrigin("the model's outputs");
   for (const auto& [signal, result, offset] : outputs_) {
@@ -95,6 +105,7 @@ void Network::backward(Step& step, const LayerStack::Visitor& beforeLayer) {
   layers_.backward(step, beforeLayer);
   step.setOrigin("the evaluators");
   for (const auto& evaluator : evaluators_) evaluator->recordGradients(step);
+  if (sharing_) sharing_->recordGradients(step);
 }
 
 void Network::inspect(const BatchResults& results) {
@@ -102,7 +113,10 @@ void Network::inspect(const BatchResults& results) {
   for (const auto& evaluator : evaluators_) evaluator->inspect(results);
 }
 
-void Network::finishTrainingPass() { layers_.finishTrainingPass(); }
+void Network::finishTrainingPass() {
+  layers_.finishTrainingPass();
+  if (sharing_) sharing_->logTraffic();
+}
 
 double Network::cost(const BatchResults& results) const {
   double sum = 0;

@@ -20,10 +20,12 @@ class Network {
   Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvider& provider,
           int64_t batchSize, Purpose purpose, const math::DeviceTraits& device,
           bool prefersSparseLibrary, bool carriesStates = false);
+  ~Network();
 
   Schema& schema() { return parts_.schema; }
   const Schema& schema() const { return parts_.schema; }
-  const RowGradients& rowGradients() const { return parts_.rowGradients; }
+  // What is left for the optimizer to gather.
+  const RowGradients& rowGradients() const;
   const std::vector<std::unique_ptr<Evaluator>>& evaluators() const { return evaluators_; }
 
   void plan(BatchPlan& plan) const;
@@ -54,6 +56,7 @@ class Network {
   void addOutput(const std::string& name);
 
   NetworkParts parts_;
+  std::unique_ptr<Sharing> sharing_;  // null on one rank
   Purpose purpose_;
   bool prefersSparseLibrary_;
   LayerStack layers_;

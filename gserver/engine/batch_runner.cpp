@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "gserver/cluster/sharing.h"
 #include "gserver/interruption.h"
 #include "gserver/random.h"
 #include "gserver/state_archive.h"
@@ -128,8 +129,16 @@ bool BatchRunner::stageWindow() {
   const auto pack = [&](int64_t i) {
     recording_->layout->packTables(plans_[i], memory + i * recording_->layout->feedBytes());
   };
+  Sharing* sharing = routine_.schema().sharing();
+  if (sharing != nullptr) {
+    sharing->planWindow(std::span(plans_).first(staged_), provider_, pool_,
+                        [this](int i) { planBatch(i); });
+  }
   pool_.forEachInTurn(staged_, [&](int64_t i) {
-    planBatch(static_cast<int>(i));
+    if (sharing == nullptr) {
+      provider_.assemble(static_cast<int>(i), plans_[i].batch());
+      planBatch(static_cast<int>(i));
+    }
     if (fits(plans_[i])) pack(i);
   });
   if (!std::all_of(plans_.begin(), plans_.begin() + staged_, fits)) {
@@ -152,7 +161,6 @@ bool BatchRunner::stageWindow() {
 
 void BatchRunner::planBatch(int index) {
   BatchPlan& plan = plans_[index];
-  provider_.assemble(index, plan.batch());
   plan.setCount(Extent::kSamples, plan.batch().samples);
   plan.setRandomKey(randomBits(passKey_, batchesBeforeWindow_ + index));
   routine_.plan(plan);
@@ -166,7 +174,7 @@ void BatchRunner::growToFit() {
     const auto extent = static_cast<Extent>(i);
     const bool isSteady = schema.extent(schema.representative(extent)).isSteady;
     for (int batch = 0; batch < staged_; ++batch) {
-      const int64_t count = plans_[batch].count(extent);
+      const int64_t count = plans_[batch].roomNeeded()[i];
       capacities_[i] = std::max(capacities_[i], isSteady ? count : withRoomToSpare(count));
     }
   }
