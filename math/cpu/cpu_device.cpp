@@ -1,6 +1,12 @@
 #include "math/cpu/cpu_device.h"
 
 #include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
 
 #include <algorithm>
 #include <cstring>
@@ -35,8 +41,14 @@ class HostBuffer final : public Buffer {
     std::align(alignment, used, start, space);
     if (alignment == kHugePage) madvise(start, used, MADV_HUGEPAGE);
     data_ = static_cast<std::byte*>(start) + stagger;
+    // AddressSanitizer knows the bounds of heap blocks only.
+    ASAN_POISON_MEMORY_REGION(mapping_, mappedBytes_);
+    ASAN_UNPOISON_MEMORY_REGION(data_, bytes + kSpareVector);
   }
-  ~HostBuffer() override { munmap(mapping_, mappedBytes_); }
+  ~HostBuffer() override {
+    ASAN_UNPOISON_MEMORY_REGION(mapping_, mappedBytes_);
+    munmap(mapping_, mappedBytes_);
+  }
   HostBuffer(const HostBuffer&) = delete;
   HostBuffer& operator=(const HostBuffer&) = delete;
 
