@@ -21,7 +21,7 @@ ColumnOfBatch KeptColumn::read(const BatchResults& results) const {
 }
 
 KeptStarts::KeptStarts(Schema& schema, const Spans& spans) : starts_(spans.starts) {
-  if (starts_ != Table::kNone) ends_ = schema.addResult(spans.count, 1);
+  if (starts_ != Table::kNone) ends_ = schema.addEndsResult(spans.count);
 }
 
 void KeptStarts::record(Step& step) const {
