@@ -36,6 +36,15 @@ void Evaluation::start() {
   parts_->testing.startPass();
 }
 
+void Evaluation::continueFrom(Evaluation& other) {
+  start();
+  other.parts_->runner.drain();
+  StateArchive saved;
+  other.parts_->testing.transfer(saved);
+  StateArchive restored(saved.takeBytes());
+  parts_->testing.transfer(restored);
+}
+
 bool Evaluation::runBatch() { return parts_->runner.runBatch().has_value(); }
 
 Summary Evaluation::progress() {

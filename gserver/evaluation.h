@@ -42,6 +42,8 @@ class Evaluation {
 
   // It may interrupt a training pass.
   void start();
+  // Instead: goes on with the figures of one that has the same evaluators.
+  void continueFrom(Evaluation& other);
   // Returns false, having run nothing, at the end of the data.
   bool runBatch();
   // The pass so far. It hands any pending outputs to the prediction sink.

@@ -69,6 +69,7 @@ class Testing final : public Routine {
 
   void startPass() { tally_ = Tally(network_); }
   Summary summary() { return tally_.summary(); }
+  void transfer(StateArchive& archive) { tally_.transfer(archive); }
 
   const Schema& schema() const override { return network_.schema(); }
   void plan(BatchPlan& plan) const override { network_.plan(plan); }
