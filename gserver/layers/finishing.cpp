@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/config_errors.h"
 #include "gserver/layer_setup.h"
 #include "gserver/layers/recipes.h"
@@ -40,26 +41,29 @@ class BiasAndActivation final : public Layer {
 // Training zeroes a share of the elements and rescales nothing; tests scale by what is kept.
 class Dropout final : public Layer {
  public:
-  Dropout(const Signal& x, const Signal& y, float rate, int salt)
-      : x_(x), y_(y), rate_(rate), salt_(salt) {}
+  Dropout(const Signal& x, const Signal& y, float rate, int salt, Table rowNumbers)
+      : x_(x), y_(y), rate_(rate), salt_(salt), rowNumbers_(rowNumbers) {}
 
   void forward(Step& step) override {
     const Target y = assign(step.value(y_));
     if (step.isTraining()) {
-      step.map(kernels::dropOut, y, step.value(x_), step.clock(), salt_, rate_);
+      step.map(kernels::dropOut, y, step.value(x_), step.clock(), step.table(rowNumbers_), salt_,
+               rate_);
     } else {
       step.map(kernels::scaleShift, y, step.value(x_), 1 - rate_, 0);
     }
   }
 
   void backward(Step& step) override {
-    step.map(kernels::dropOut, step.toGradient(x_), step.gradient(y_), step.clock(), salt_, rate_);
+    step.map(kernels::dropOut, step.toGradient(x_), step.gradient(y_), step.clock(),
+             step.table(rowNumbers_), salt_, rate_);
   }
 
  private:
   const Signal &x_, &y_;
   float rate_;
   int salt_;
+  Table rowNumbers_;
 };
 
 class ErrorClipping final : public Layer {
@@ -193,8 +197,10 @@ Stages finishingStages(LayerSetup& setup, const LayerType& type) {
   if (config.drop_rate() > 0) {
     const Signal& y = setup.output(static_cast<int64_t>(config.size()), z.rows);
     *setup.declaredOutput() = z;
-    stages.push_back(
-        std::make_unique<Dropout>(z, y, config.drop_rate(), setup.network().outputs.size()));
+    const Table numbers =
+        setup.network().isTraining ? rowNumbers(setup, z.rows.extent) : Table::kNone;
+    stages.push_back(std::make_unique<Dropout>(z, y, config.drop_rate(),
+                                               setup.network().outputs.size(), numbers));
   }
   if (config.error_clipping_threshold() > 0) {
     stages.push_back(std::make_unique<ErrorClipping>(*setup.declaredOutput(),

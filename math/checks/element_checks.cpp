@@ -69,7 +69,7 @@ void checkDropOut(Trial& t) {
   clock[kClockRandom] = kSeed;
   const Array& x = t.input(t.columns);
   const Array& y = t.output(t.columns);
-  t.map(kernels::dropOut, t.to(y), x, t.ints(clock, kClockWords), kSalt, kRate);
+  t.map(kernels::dropOut, t.to(y), x, t.ints(clock, kClockWords), {}, kSalt, kRate);
   // Every device must draw the host's numbers.
   using dialect::scramble;
   t.expectPut(y, [&](int r, int c) {

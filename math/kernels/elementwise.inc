@@ -19,9 +19,10 @@ KERNEL clipInPlace(Work w, Out x, float limit) {
 }
 
 // Zeroes each element with probability `rate`. One step and salt always give the same mask.
-KERNEL dropOut(Work w, Out y, In x, Ids clock, int salt, float rate) {
+// Optional `rowNumbers` say which of its rows these are.
+KERNEL dropOut(Work w, Out y, In x, Ids clock, Ids rowNumbers, int salt, float rate) {
   const Bits stream = scramble((Bits)idAt(clock, 0, kClockRandom) + scramble((Bits)salt));
-  const Bits rowKey = scramble(stream + (Bits)w.row);
+  const Bits rowKey = scramble(stream + (Bits)idOr(rowNumbers, w.row, w.row));
   EACH_COLUMN(c) { put(y, w.row, c, choose(uniformAt(rowKey, c) < rate, 0.0f, load(x, w.row, c))); }
 }
 

@@ -1,6 +1,7 @@
 // Layers that sum along each row.
 #include <optional>
 
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/layers/alarm.h"
 #include "gserver/layers/core/core_layers.h"
 
@@ -73,17 +74,19 @@ class SampledId final : public Layer {
   explicit SampledId(LayerSetup& setup)
       : x_(setup.values(0)),
         y_(setup.output(x_.width, x_.rows, Signal::Kind::kIds)),
-        salt_(static_cast<int>(setup.network().outputs.size())) {}
+        salt_(static_cast<int>(setup.network().outputs.size())),
+        rowNumbers_(rowNumbers(setup, x_.rows.extent)) {}
 
   void forward(Step& step) override {
     const View x = step.value(x_);
     step.launch(kernels::sampleColumn, x, assign(step.ids(y_)), x, step.clock(),
-                liveColumnCount(step, x_), salt_);
+                step.table(rowNumbers_), liveColumnCount(step, x_), salt_);
   }
 
  private:
   const Signal &x_, &y_;
   int salt_;
+  Table rowNumbers_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 // y = the sum over i < j of x_i x_j (V_i . V_j) = (|x V|^2 - sum_i x_i^2 |V_i|^2) / 2
 // x: [rows, features]. V: [features, factors]. y: [rows, 1].
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/layer_setup.h"
 #include "gserver/layers/recommender/layers.h"
 #include "math/kernels/recommender/kernels.h"
@@ -14,27 +15,31 @@ class SparseFactorization final : public Layer {
       : x_(setup.values(0)),
         y_(setup.output(1)),
         table_(setup.table(0, x_.width, factors)),
+        read_(readRows(setup, table_, x_.entries)),
         use_(setup.useRows(table_, x_.entries)) {
-    if (use_ != nullptr) use_->keepRuns(setup.schema());
+    if (use_ != nullptr) runIds_ = readMoreRows(setup, table_, use_->keepRuns(setup.schema())).ids;
   }
 
   void forward(Step& step) override {
-    const math::SparseView x = step.sparse(x_.entries);
+    const math::SparseView x = step.sparse(read_);
     sums_ = step.scratch(y_.rows.extent, table_.columns);
     step.launch(kernels::entryPairsForward, sums_, assign(step.value(y_)), assign(sums_),
                 step.value(table_), x.starts, x.indices, x.values);
   }
 
   void backward(Step& step) override {
-    const auto [ids, entries, gradients] = use_->backwardByRuns(step, table_.columns);
-    step.map(kernels::entryPairsBackward, assign(gradients), step.value(table_), ids, sums_,
-             step.gradient(y_), entries.starts, entries.indices, entries.values);
+    const RowUse::Runs runs = use_->backwardByRuns(step, table_.columns);
+    step.map(kernels::entryPairsBackward, assign(runs.gradients), step.value(table_),
+             step.table(runIds_), sums_, step.gradient(y_), runs.entries.starts,
+             runs.entries.indices, runs.entries.values);
   }
 
  private:
   const Signal &x_, &y_;
   Parameter& table_;
+  HostEntries read_;
   RowUse* use_;
+  Table runIds_ = Table::kNone;
   View sums_;
 };
 

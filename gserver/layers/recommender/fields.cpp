@@ -1,4 +1,5 @@
 // Layers on rows that hold a vector for each of `field_count` fields, side by side.
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/layer_setup.h"
 #include "gserver/layers/recommender/layers.h"
 #include "math/kernels/recommender/kernels.h"
@@ -24,6 +25,7 @@ class FieldEmbedding final : public Layer {
         y_(setup.output(setup.statedSize(), {x_.rows.sequences.count})),
         fields_(fieldCountOf(setup, y_.width, 1)),
         table_(setup.table(0, x_.width, y_.width / fields_)),
+        read_(readRows(setup, table_, x_.entries)),
         use_(setup.useRows(table_, x_.entries)) {}
 
   void plan(BatchPlan& plan) const override {
@@ -37,7 +39,7 @@ class FieldEmbedding final : public Layer {
 
   void forward(Step& step) override {
     const View y = step.value(y_);
-    const math::SparseView x = step.sparse(x_.entries);
+    const math::SparseView x = step.sparse(read_);
     step.launch(kernels::sumEntriesByField, y.columnRange(0, table_.columns), assign(y),
                 step.value(table_), x.starts, x.indices, x.values, fields_);
   }
@@ -68,6 +70,7 @@ class FieldEmbedding final : public Layer {
   const Signal &x_, &y_;
   int fields_;
   Parameter& table_;
+  HostEntries read_;
   RowUse* use_;
 };
 

@@ -1,6 +1,7 @@
 // Costs on raw scores: one value for each row, times an optional weight.
 #include <algorithm>
 
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/engine/row_groups.h"
 #include "gserver/layer_setup.h"
 #include "gserver/layers/recommender/layers.h"
@@ -74,43 +75,53 @@ class InBatchSoftmax final : public ScoreCost {
         items_(setup.values(1, x_.width)),
         ids_(dataIds(setup, 2, setup.input(2).width)),
         logShares_(setup.optionalValues(3, 1)),
-        firstRows_(setup.schema().addColumn(y_.rows.extent)),
+        batch_(setup, ids_, WholeBatch::Needs::kIds),
+        firstRows_(setup.schema().addColumn(batch_.rows())),
+        targets_(setup.schema().addColumn(y_.rows.extent)),
         scale_(inverseTemperature(setup)) {}
 
   void plan(BatchPlan& plan) const override {
     thread_local std::vector<int32_t> distinct, starts, rows, noWeights;
-    groupById({plan.read(ids_.entries.ids), {}, {}, ids_.width},
-              {distinct, starts, rows, noWeights});
+    groupById({batch_.ids(plan), {}, {}, ids_.width}, {distinct, starts, rows, noWeights});
     std::vector<int32_t>& firstRows = plan.table(firstRows_);
     firstRows.resize(rows.size());
     for (size_t item = 0; item < distinct.size(); ++item) {
       for (int32_t k = starts[item]; k < starts[item + 1]; ++k)
         firstRows[rows[k]] = rows[starts[item]];
     }
+    const auto own = firstRows.begin() + batch_.firstOwnRow(plan);
+    plan.table(targets_).assign(own, own + plan.count(y_.rows.extent));
   }
 
   void forward(Step& step) override {
-    const View items = step.value(items_), firstRows = step.table(firstRows_);
-    const View offsets = step.scratch(y_.rows.extent, 1);
-    step.map(kernels::inBatchOffsets, assign(offsets), firstRows, step.value(logShares_));
-    scores_ = step.scratch(y_.rows.extent, items.rows);
-    step.multiply(assign(scores_), step.value(x_), Transposed{items});
-    const View offsetRow{offsets.buffer, offsets.offset, 1, items.rows, items.rows};
+    allItems_ = batch_.value(step, &items_);
+    const View offsets = step.scratch(batch_.rows(), 1);
+    step.map(kernels::inBatchOffsets, assign(offsets), step.table(firstRows_),
+             batch_.value(step, logShares_));
+    scores_ = step.scratch(y_.rows.extent, allItems_.rows);
+    step.multiply(assign(scores_), step.value(x_), Transposed{allItems_});
+    const View offsetRow{offsets.buffer, offsets.offset, 1, allItems_.rows, allItems_.rows};
     step.launch(kernels::candidateSoftmax, scores_, assign(step.value(y_)), assign(scores_),
-                offsetRow, firstRows, {}, step.value(weight_), scale_, coefficient_);
+                offsetRow, offsets.liveCount(), step.table(targets_), {}, step.value(weight_),
+                scale_, coefficient_);
   }
 
   void backward(Step& step) override {
-    if (x_.needsGradient) step.multiply(step.toGradient(x_), scores_, step.value(items_));
-    if (items_.needsGradient)
-      step.multiply(step.toGradient(items_), Transposed{scores_}, step.value(x_));
+    if (x_.needsGradient) step.multiply(step.toGradient(x_), scores_, allItems_);
+    if (!items_.needsGradient) return;
+    batch_.addToGradient(step, items_, [&](const Target& to) {
+      step.multiply(to, Transposed{scores_}, step.value(x_));
+    });
   }
 
  private:
   const Signal &items_, &ids_;
   const Signal* logShares_;
+  WholeBatch batch_;
   Table firstRows_;  // the first row that has each row's item
+  Table targets_;    // the same for this rank's rows
   float scale_;
+  View allItems_;
   View scores_;  // and then their gradient
 };
 
@@ -130,6 +141,8 @@ class SampledSoftmax final : public ScoreCost {
         scale_(inverseTemperature(setup)) {
     if (sampleCount_ < 1) throw math::Error("num_neg_samples must be 1 or more");
     samples_.ids = setup.schema().addColumn(samples_.count);
+    labelIds_ = readRows(setup, table_, label_.entries).ids;
+    sampleIds_ = readMoreRows(setup, table_, samples_).ids;
     labelUse_ = setup.useRows(table_, label_.entries);
     sampleUse_ = setup.useRows(table_, samples_);
   }
@@ -162,15 +175,15 @@ class SampledSoftmax final : public ScoreCost {
     const View x = step.value(x_), table = step.value(table_);
     own_ = step.scratchLike(x);
     drawn_ = step.scratch(samples_.count, x.columns);
-    step.map(kernels::gatherRows, assign(own_), table, step.ids(label_), {});
-    step.map(kernels::gatherRows, assign(drawn_), table, step.table(samples_.ids), {});
+    step.map(kernels::gatherRows, assign(own_), table, step.table(labelIds_), {});
+    step.map(kernels::gatherRows, assign(drawn_), table, step.table(sampleIds_), {});
     constexpr int kAlignedColumn = 16;  // for the drawn scores, which products read and write
     scores_ = step.scratch(y_.rows.extent, kAlignedColumn + sampleCount_)
                   .columnRange(kAlignedColumn - 1, 1 + sampleCount_);
     step.launch(kernels::dotRows, x, assign(ownScores()), x, own_);
     step.multiply(assign(drawnScores()), x, Transposed{drawn_});
     step.launch(kernels::candidateSoftmax, scores_, assign(step.value(y_)), assign(scores_), {}, {},
-                step.table(skips_), step.value(weight_), scale_, coefficient_);
+                {}, step.table(skips_), step.value(weight_), scale_, coefficient_);
   }
 
   void backward(Step& step) override {
@@ -205,6 +218,7 @@ class SampledSoftmax final : public ScoreCost {
   Table skips_;  // the column of scores_ in which a row's label was drawn again, or -1
   uint64_t salt_;
   float scale_;
+  Table labelIds_ = Table::kNone, sampleIds_ = Table::kNone;
   RowUse *labelUse_ = nullptr, *sampleUse_ = nullptr;
   View own_, drawn_;
   View scores_;  // and then their gradient

@@ -220,7 +220,7 @@ void checkSampling(Trial& t) {
   const Array& x = t.batch(t.columns, [&](int, int) { return t.draw(-1, 4) * unit; });
   const Array& y = t.ids(0, 1);
   const Array& clock = t.ints(std::vector<int>(kClockWords, kRandom), kClockWords);
-  t.launch(kernels::sampleColumn, x, assign(y), x, clock, {}, kSalt);
+  t.launch(kernels::sampleColumn, x, assign(y), x, clock, {}, {}, kSalt);
   t.expectAssigned(y, [&](int r, int) {
     double left = dialect::uniformOne(dialect::scramble(kRandom + dialect::scramble(kSalt)), r);
     int c = 0;

@@ -176,7 +176,7 @@ void checkCandidateSoftmax(Trial& t, bool isInBatch) {
       t.fixed(1, t.columns, [&](int, int c) { return c == 3 ? -INFINITY : c % 3; });
   const Array &targets = t.ids(0, std::clamp(counted, 1, 3)), &skips = t.ids(1, 9);
   const auto ifInBatch = [&](const View& view) { return isInBatch ? view : View{}; };
-  t.launch(kernels::candidateSoftmax, scores, t.to(y), update(scores), ifInBatch(offsets),
+  t.launch(kernels::candidateSoftmax, scores, t.to(y), update(scores), ifInBatch(offsets), {},
            ifInBatch(targets), isInBatch ? View{} : skips.view, weight, 2, 0.25);
   const auto e = [&](int r, int c) {
     if (c >= counted || (!isInBatch && c == skips.id(r))) return 0.0;

@@ -133,11 +133,11 @@ KERNEL bestColumns(Work w, IdsOut y, In x, Ids liveColumns, int count) {
 
 // The first column at which x's running sum passes a uniform number, or else the last column.
 // Whole stretches in which it cannot are stepped over. Launched over x.
-KERNEL sampleColumn(Work w, IdsOut y, In x, Ids clock, Ids liveColumns, int salt) {
+KERNEL sampleColumn(Work w, IdsOut y, In x, Ids clock, Ids rowNumbers, Ids liveColumns, int salt) {
   const int stretch = 256;
   const int columns = idOr(liveColumns, 0, w.columns);
   const Bits stream = scramble((Bits)idAt(clock, 0, kClockRandom) + scramble((Bits)salt));
-  const float target = uniformOne(stream, w.row);
+  const float target = uniformOne(stream, idOr(rowNumbers, w.row, w.row));
   float reached = 0.0f;
   int found = -1;
   for (int begin = 0; begin < columns; begin += stretch) {

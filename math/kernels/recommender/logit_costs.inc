@@ -26,30 +26,32 @@ KERNEL inBatchOffsets(Work w, Out offsets, Ids firstRows, In logShares) {
   putOne(w, offsets, w.row, 0, idAt(firstRows, w.row, 0) == w.row ? -log(chance) : -INFINITY);
 }
 
-FORMULA Real candidateLogit(Work w, Floats scores, Floats offsets, Column c, int skipped,
+FORMULA Real candidateLogit(Work w, Floats scores, Floats offsets, Column c, int counted, int skipped,
                             float scale) {
   Real z = scale * load(scores, w.row, c);
-  if (present(offsets)) z = choose(isBefore(c, w.rows), z + load(offsets, 0, c), -INFINITY);
+  if (present(offsets)) z = choose(isBefore(c, counted), z + load(offsets, 0, c), -INFINITY);
   return inRow(c, choose(isColumn(c, skipped), -INFINITY, z), -INFINITY);
 }
 
 // y = -weight * ln(softmax(scale * scores + offsets)[target]), and scores becomes coefficient times
-// its gradient. With `offsets`, a single row, only as many columns count as there are rows.
+// its gradient. With `offsets`, a single row, only `candidates` columns count, or as many as
+// there are rows.
 // By default the target is column 0, and no column is `skipped`.
-KERNEL candidateSoftmax(Work w, Out y, Out scores, InAny offsets, Ids targets, Ids skips,
+KERNEL candidateSoftmax(Work w, Out y, Out scores, InAny offsets, Ids candidates, Ids targets, Ids skips,
                         In weights, float scale, float coefficient) {
+  const int counted = idOr(candidates, 0, w.rows);
   const int target = idOr(targets, w.row, 0);
   const int skipped = idOr(skips, w.row, -1);
   const float own =
       scale * at(scores, w.row, target) + (present(offsets) ? at(offsets, 0, target) : 0.0f);
   Real highest = -INFINITY;
   EACH_COLUMN(c) {
-    highest = atLeast(highest, candidateLogit(w, scores, offsets, c, skipped, scale));
+    highest = atLeast(highest, candidateLogit(w, scores, offsets, c, counted, skipped, scale));
   }
   const float top = maxLanes(w, highest);
   Real sum = 0.0f;
   EACH_COLUMN(c) {
-    const Real z = candidateLogit(w, scores, offsets, c, skipped, scale) - top;
+    const Real z = candidateLogit(w, scores, offsets, c, counted, skipped, scale) - top;
     const Real e = choose(z < -64.0f, 0.0f, expOf(atLeast(z, -64.0f)));
     store(scores, w.row, c, e);
     sum = sum + e;
