@@ -58,7 +58,10 @@ struct GradientMachine::Parts {
     optimizer->settle();
   }
 
-  void transferPass(StateArchive& archive) { archive(*trainRunner, *training, samplesEnqueued); }
+  void transferPass(StateArchive& archive) {
+    archive(*trainRunner, *training, samplesEnqueued);
+    for (auto& [layer, tally] : parameters.tallies()) archive(std::span(tally));
+  }
 
   std::shared_ptr<paddle::TrainerConfig> sharedConfig;
   paddle::TrainerConfig& config;
