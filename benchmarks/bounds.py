@@ -1,8 +1,8 @@
 """The least time that a step could take on this machine's CPU, by arithmetic or by memory.
 
 Only dense products count as arithmetic, for every row of the batch, and only the rows of sparse
-tables as memory. So a trainer that computes repeated rows once, or convolves by Winograd's method,
-can beat the arithmetic bound.
+tables as memory. So a trainer that computes repeated rows once, skips the zeros behind a ReLU, or
+convolves by Winograd's method can beat the arithmetic bound.
 """
 
 from __future__ import annotations

@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+# Optimising the tests' own code would take longer than running it.
+add_compile_options(-O0)
 
 # paddle_test(NAME SOURCES files... LIBRARIES targets...) builds build/NAME and lists it in CTest.
 function(paddle_test name)
