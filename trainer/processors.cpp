@@ -20,8 +20,9 @@ Processors::Processors(const DeviceOptions& options) {
     device = std::move(gpu.device);
     LOG_IF(INFO, !device) << "No GPU is used: " << gpu.whyNone;
   }
-  pool = std::make_unique<math::ThreadPool>(
-      device ? std::min(math::allowedCores(), kMostThreadsBesideGpu) : options.threads);
+  const int cores = device && options.gpu->turn ? options.threads : math::allowedCores();
+  pool = std::make_unique<math::ThreadPool>(device ? std::min(cores, kMostThreadsBesideGpu)
+                                                   : options.threads);
   if (!device) device = math::openCpuDevice(*pool);
   LOG(INFO) << "Running on " << device->traits().description;
 }

@@ -10,6 +10,7 @@ add_library(paddle_data STATIC
   provider_channel.cpp
   python_process.cpp
   python_source.cpp
+  reply_stream.cpp
   sample_table.cpp
   slot_checker.cpp)
 target_link_libraries(paddle_data

@@ -9,6 +9,7 @@
 #include "gserver/data/hex.h"
 #include "gserver/data/pooled_provider.h"
 #include "gserver/data/python_source.h"
+#include "math/cluster/agreement.h"
 #include "math/error.h"
 
 namespace gserver {
@@ -90,19 +91,22 @@ class Opener {
     pool.minPoolSize = source["min_pool_size"];
     SampleLayout layout = readLayout(source, names);
     PythonSource::Description description{
-        .number = role,
         .title = kTitles[role],
         .entries = source["entries"],
         .slots = layout.slots,
         .refusesRepeats = source["check"],
         .dropsBadSamples = source["check"] && source["check_fail_continue"],
         .share = share};
+    auto replies = shareReplies(channel_ ? std::make_unique<ChildReplies>(channel_, role) : nullptr,
+                                std::ssize(description.entries), *options_.ranks, readers());
     return std::make_unique<PooledProvider>(
-        std::make_unique<PythonSource>(channel_, std::move(description)), std::move(layout),
-        std::move(pool));
+        std::make_unique<PythonSource>(std::move(replies), std::move(description)),
+        std::move(layout), std::move(pool));
   }
 
  private:
+  int readers() const { return options_.dividesFiles ? options_.ranks->size() : 1; }
+
   json askToOpen(const paddle::DataConfig& data, Role role, bool isTrain,
                  const std::vector<std::string>& slotNames) {
     const char* field = kFields[role];
@@ -114,6 +118,17 @@ class Opener {
     request["input_order"] = inputs_;
     request["slot_names"] = slotNames;
 
+    math::Communicator& ranks = *options_.ranks;
+    std::string answer = ranks.rank() < readers() ? ask(role, request) : "";
+    if (!options_.dividesFiles) ranks.broadcast(answer);
+    if (const auto rank = math::firstToDiffer(ranks, answer)) {
+      throw math::Error("{}: rank {} finds other files, input types or settings than rank 0",
+                        kTitles[role], *rank);
+    }
+    return json::parse(answer);
+  }
+
+  std::string ask(Role role, const json& request) {
     if (!channel_) channel_ = std::make_shared<ProviderChannel>(options_.pythonBin);
     channel_->ask(role, "open",
                   ",\"config\":" + request.dump(-1, ' ', false, json::error_handler_t::replace));
@@ -121,7 +136,7 @@ class Opener {
     if (reply.header.outcome == Reply::Outcome::kFailure) {
       throw math::Error("{}", entitle(kTitles[role], reply.text));
     }
-    return json::parse(reply.text);
+    return reply.text;
   }
 
   const std::vector<std::string> inputs_;

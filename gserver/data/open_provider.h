@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gserver/data/data_provider.h"
+#include "math/cluster/communicator.h"
 #include "proto/TrainerConfig.pb.h"
 
 namespace gserver {
@@ -20,6 +21,8 @@ struct ProviderOptions {
   std::string pythonBin = "python3";
   bool testOnly = false;  // opens no training source, and never shuffles
   uint64_t seed = 0;      // chooses the held-out samples
+  math::Communicator* ranks = &math::Communicator::alone();
+  bool dividesFiles = true;  // among the ranks; otherwise only rank 0 runs the provider
 };
 
 // The share of the training data that the config's `selection` holds out, unless it names

@@ -61,7 +61,7 @@ void PooledProvider::startPass(int64_t batchSize, uint64_t shuffleSeed) {
     stream_ = Stream::kFlowing;
   }
   if (shuffle_ != Shuffle::kWholePass) return;
-  readAhead_ = {};
+  readAhead_ = {.takesAll = true};
   while (readMore()) {
   }
   wholePass_ = Permutation(order_.size(), shuffleSeed);

@@ -10,13 +10,6 @@
 namespace gserver {
 namespace {
 
-constexpr size_t kChunksAhead = 2;
-// A usual chunk stays in the cache and fits the pipe. One grows beyond that to hold a whole draw,
-// since the child stops at a full pipe until we come back.
-constexpr int64_t kUsualChunkSamples = 4096;
-constexpr int64_t kUsualChunkWords = 64 << 10;
-constexpr int64_t kMostChunkSamples = 64 << 10;
-constexpr int64_t kMostChunkWords = 8 << 20;
 constexpr int64_t kMostWarnings = 10;
 
 Reply::Place placeOf(const Reply& reply, int64_t position) {
@@ -36,12 +29,10 @@ bool PythonSource::Share::has(Reply::Place place) const {
   return choice.has(place.sample - 1) == givesHeldOut;
 }
 
-PythonSource::PythonSource(std::shared_ptr<ProviderChannel> channel, Description description)
-    : channel_(std::move(channel)), description_(std::move(description)) {
+PythonSource::PythonSource(std::unique_ptr<ReplyStream> replies, Description description)
+    : replies_(std::move(replies)), description_(std::move(description)) {
   limitIds(std::vector<IdLimit>(description_.slots.size()));
 }
-
-PythonSource::~PythonSource() { channel_->tell(description_.number, "close"); }
 
 void PythonSource::limitIds(const std::vector<IdLimit>& limits) {
   checkers_.clear();
@@ -51,20 +42,13 @@ void PythonSource::limitIds(const std::vector<IdLimit>& limits) {
 }
 
 void PythonSource::start(std::optional<uint64_t> mixingSeed) {
-  while (channel_->owed(description_.number) > 0) channel_->take(description_.number);
-  channel_->tell(description_.number, "start",
-                 ",\"seed\":" + (mixingSeed ? std::to_string(*mixingSeed) : "null"));
-  chunkSamples_ = sampleWords_ = 1;
+  replies_->start(mixingSeed);
   dropped_ = 0;
 }
 
 bool PythonSource::read(SampleTable& table, ReadAhead ahead) {
-  askAhead(ahead);
-  Reply reply = channel_->take(description_.number);
+  Reply reply = replies_->next(ahead);
   const Reply::Header& header = reply.header;
-  if (header.samples > 0) sampleWords_ = header.words / header.samples + 1;
-  if (header.outcome == Reply::Outcome::kMore) askAhead(ahead);
-
   const size_t first = table.size();
   table.append(reply.chunk, header.samples);
   checkSamples(reply, table, first);
@@ -86,17 +70,6 @@ bool PythonSource::read(SampleTable& table, ReadAhead ahead) {
       return false;
   }
   return true;
-}
-
-// Chunks start small and double, which gets the first batch out early and shows the samples' size.
-void PythonSource::askAhead(ReadAhead ahead) {
-  while (channel_->owed(description_.number) < kChunksAhead) {
-    channel_->ask(description_.number, "read", fmt::format(",\"count\":{}", chunkSamples_));
-    const int64_t usual = std::min(kUsualChunkSamples, kUsualChunkWords / sampleWords_);
-    const int64_t wanted = std::min({std::max(usual, ahead.least), ahead.most, kMostChunkSamples,
-                                     kMostChunkWords / sampleWords_});
-    chunkSamples_ = std::clamp<int64_t>(wanted, 1, 2 * chunkSamples_);
-  }
 }
 
 void PythonSource::checkSamples(const Reply& reply, SampleTable& table, size_t first) {

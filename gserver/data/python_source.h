@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "gserver/data/provider_channel.h"
+#include "gserver/data/reply_stream.h"
 #include "gserver/data/sample_source.h"
 #include "gserver/data/slot_checker.h"
 
 namespace gserver {
 
-// The samples of a Python provider that has been opened on the channel.
+// The samples of a Python provider, checked.
 class PythonSource final : public SampleSource {
  public:
   // Which samples it gives. One is held out by a seeded hash of its entry and number.
@@ -22,7 +22,6 @@ class PythonSource final : public SampleSource {
     bool has(Reply::Place place) const;
   };
   struct Description {
-    int number = 0;     // on the channel
     std::string title;  // begins its messages
     std::vector<std::string> entries;
     std::vector<StoredSlot> slots;
@@ -31,24 +30,20 @@ class PythonSource final : public SampleSource {
     Share share;
   };
 
-  PythonSource(std::shared_ptr<ProviderChannel> channel, Description description);
-  ~PythonSource() override;
+  PythonSource(std::unique_ptr<ReplyStream> replies, Description description);
 
   void limitIds(const std::vector<IdLimit>& limits) override;
   void start(std::optional<uint64_t> mixingSeed) override;
   bool read(SampleTable& table, ReadAhead ahead) override;
 
  private:
-  void askAhead(ReadAhead ahead);
   void checkSamples(const Reply& reply, SampleTable& table, size_t first);
   void reject(Reply::Place place, int64_t slot, const std::string& fault);
   std::string locate(Reply::Place place, const std::string& text) const;
 
-  std::shared_ptr<ProviderChannel> channel_;
+  std::unique_ptr<ReplyStream> replies_;
   const Description description_;
   std::vector<SlotChecker> checkers_;
-  int64_t chunkSamples_ = 1;
-  int64_t sampleWords_ = 1;  // on average, in the latest chunk
   int64_t dropped_ = 0;
 };
 

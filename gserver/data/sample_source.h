@@ -13,6 +13,7 @@ namespace gserver {
 struct ReadAhead {
   int64_t least = 1;
   int64_t most = std::numeric_limits<int64_t>::max();
+  bool takesAll = false;  // the rest of the pass will be read at once
 };
 
 // A stream of checked samples, which can be read again from its start.

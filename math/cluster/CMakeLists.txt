@@ -1,1 +1,15 @@
 target_sources(paddle_math PRIVATE communicator.cpp thread_ranks.cpp)
+
+add_library(paddle_process_ranks STATIC launch.cpp process_ranks.cpp)
+target_link_libraries(paddle_process_ranks PUBLIC paddle_discovery)
+
+option(PADDLE_WITH_MPI "Build the MPI plug-in if MPI is installed" ON)
+if(PADDLE_WITH_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(PADDLE_WITH_MPI AND MPI_C_FOUND)
+  add_library(paddle_mpi MODULE mpi_plugin.cpp)
+  target_compile_definitions(paddle_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(paddle_mpi PRIVATE fmt::fmt MPI::MPI_C)
+  set_target_properties(paddle_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PADDLE_RESOURCE_DIR})
+endif()

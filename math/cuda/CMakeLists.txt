@@ -20,6 +20,7 @@ add_library(paddle_cuda MODULE
   graph_program.cpp
   interpreted_group.cpp
   kernels.cu
+  nccl.cpp
   sparse_product.cpp
   staging.cpp)
 target_link_libraries(paddle_cuda PRIVATE paddle_cuda_sources paddle_cuda_libraries)

@@ -1,5 +1,6 @@
 #include "math/cuda/graph_program.h"
 #include "math/cuda/launch.h"
+#include "math/cuda/nccl.h"
 #include "math/cuda/staging.h"
 #include "math/error.h"
 #include "math/plugin.h"
@@ -16,10 +17,11 @@ cudaDeviceProp propertiesOf(int index) {
 size_t bytesOf(const View& view) { return view.rows * view.columns * kElementBytes; }
 
 // It may be opened on one thread and then used on another.
-class CudaDevice final : public Device {
+class CudaDevice final : public Device, public NcclLinks {
  public:
   CudaDevice(int index, Precision precision)
-      : context_(index, precision),
+      : NcclLinks(context_),
+        context_(index, precision),
         traits_{fmt::format("{} (CUDA device {}{})", propertiesOf(index).name, index,
                             context_.compiler() != nullptr ? "" : "; it is faster with NVRTC"),
                 false} {}

@@ -8,8 +8,7 @@
 #if __has_include(<cudnn.h>)
 #include <cudnn.h>
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-#define CHECK_SIGNATURE(member, name) \
-  static_assert(passesAlike(decltype(member){}, decltype(&name){}))
+#define CHECK_SIGNATURE CHECK_AGAINST_HEADER
 #else
 #define CHECK_SIGNATURE(member, name)
 #endif
@@ -18,15 +17,6 @@ namespace math::cuda {
 namespace {
 
 #ifdef CUDNN_MAJOR
-template <class A, class B>
-constexpr bool kPassedAlike = sizeof(std::remove_cv_t<A>[1]) == sizeof(std::remove_cv_t<B>[1]) &&
-                              std::is_pointer_v<A> == std::is_pointer_v<B>;
-
-template <class OurResult, class... Ours, class Result, class... Theirs>
-constexpr bool passesAlike(OurResult (*)(Ours...), Result (*)(Theirs...)) {
-  return kPassedAlike<OurResult, Result> && (kPassedAlike<Ours, Theirs> && ...);
-}
-
 template <class Theirs>
 constexpr bool kIsSuggestion = sizeof(Theirs) == sizeof(Cudnn::Suggestion) &&
                                offsetof(Theirs, status) == offsetof(Cudnn::Suggestion, status) &&

@@ -49,6 +49,7 @@ class CudaBackend final : public Backend {
     throwIfAny(diagnoseLibraries(*build_, libraries()));
     throwIfAny(diagnoseCard(*build_, driver.release, libraries().runtime.version, card, precision));
     offerCudnn(*build_, request_.cudaDir, request_.cudnnDir);
+    if (request_.turn) offerNccl(*build_, request_.cudaDir);
     const auto& plugin =
         loadPlugin("libpaddle_cuda.so",
                    fmt::format("Point --cuda_dir at CUDA {} or a later {}.x, or build again",

@@ -159,6 +159,17 @@ bool offerCudnn(const CudaBuild& build, const std::string& cudaDir, const std::s
   return !front.empty() && std::ranges::all_of(parts, isInstalled) && SharedLibrary(front);
 }
 
+void offerNccl(const CudaBuild& build, const std::string& cudaDir) {
+  constexpr const char* kSoname = "libnccl.so.2";
+  std::vector<Folders> places = usualInstallations(build);
+  if (!cudaDir.empty()) places = {libraryFoldersUnder(cudaDir, build.release.major)};
+  for (const Folders& folders : places) {
+    const std::string path = findFile(folders, kSoname);
+    if (!path.empty() && SharedLibrary(path)) return;
+  }
+  SharedLibrary{kSoname};
+}
+
 LibraryFacts loadCudnn(const CudaBuild& build, const std::string& cudaDir,
                        const std::string& cudnnDir) {
   const std::string path = locateCudnn(build, cudaDir, cudnnDir);

@@ -23,4 +23,7 @@ LibraryFacts loadCudnn(const CudaBuild& build, const std::string& cudaDir,
 // that forwards to them, so a network without convolution pays nothing.
 bool offerCudnn(const CudaBuild& build, const std::string& cudaDir, const std::string& cudnnDir);
 
+// Lets the plug-in use the NCCL that is beside CUDA, or that the system's loader finds, if any.
+void offerNccl(const CudaBuild& build, const std::string& cudaDir);
+
 }  // namespace math

@@ -1,5 +1,7 @@
 #include "math/discovery/select_device.h"
 
+#include <algorithm>
+
 #include "math/discovery/backend.h"
 
 namespace math {
@@ -18,6 +20,12 @@ std::unique_ptr<Backend> firstPresent(const GpuRequest& request, std::vector<Pro
   return nullptr;
 }
 
+int chosenGpu(const GpuRequest& request, const Backend& backend) {
+  if (!request.turn) return request.gpuId;
+  const auto offered = static_cast<int>(std::ssize(backend.deviceNames()) - request.gpuId);
+  return request.gpuId + *request.turn % std::max(offered, 1);
+}
+
 }  // namespace
 
 GpuChoice openGpu(const GpuRequest& request) {
@@ -25,7 +33,7 @@ GpuChoice openGpu(const GpuRequest& request) {
   std::vector<Problem> absences;
   try {
     if (const auto backend = firstPresent(request, absences)) {
-      return {backend->open(request.gpuId, request.precision), ""};
+      return {backend->open(chosenGpu(request, *backend), request.precision), ""};
     }
   } catch (const MachineError& error) {
     if (request.required) throw MachineError("cannot use the GPU: {}", error.what());

@@ -16,6 +16,8 @@ struct GpuRequest {
   Precision precision = Precision::kFloat32;
   std::string cudaDir;
   std::string cudnnDir;
+  // Set for each of a job's several ranks, which take the GPUs from `gpuId` on in turn.
+  std::optional<int> turn;
 };
 
 struct GpuChoice {

@@ -35,7 +35,7 @@ class Server:
         if verb == "read":
             return self._readers[source].read(request["count"])
         if verb == "start":
-            self._readers[source].start(request["seed"])
+            self._readers[source].start(request["seed"], request.get("entry"))
         else:
             self._readers.pop(source, None)
         return None

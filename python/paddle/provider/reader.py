@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import random
 import resource
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -29,10 +29,11 @@ class Reader:
         self._origins: list[int] = []
         self._samples: _Numbered = iter(())
 
-    def start(self, mixing_seed: int | None) -> None:
+    def start(self, mixing_seed: int | None, only_entry: int | None = None) -> None:
         """Begins a pass. Without a seed, it reads the entries in order."""
         if mixing_seed is None or len(self._entries) < 2:
-            self._samples = chain.from_iterable(self._in_order())
+            entries = range(len(self._entries)) if only_entry is None else [only_entry]
+            self._samples = chain.from_iterable(self._in_order(entries))
         else:
             self._samples = self._mixed(random.Random(mixing_seed))
 
@@ -61,8 +62,8 @@ class Reader:
         reply.columns = self._encoder.take()
         return reply
 
-    def _in_order(self) -> Iterator[_Numbered]:
-        for entry in range(len(self._entries)):
+    def _in_order(self, entries: Iterable[int]) -> Iterator[_Numbered]:
+        for entry in entries:
             self._move_to(entry, 0)
             yield self._open(entry)
 
