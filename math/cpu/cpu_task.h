@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "math/cpu/host_product.h"
 #include "math/device.h"
 #include "math/operation.h"
 
@@ -29,6 +30,9 @@ struct Addresses {
     void* feed = staged(buffer);
     return static_cast<T*>(feed != nullptr ? feed : buffer->handle()) + offset;
   }
+  HostMatrix matrix(const View& view, bool isTransposed = false) const {
+    return {{of<float>(view.buffer, view.offset), view.stride}, isTransposed};
+  }
   int64_t liveRows(const View& view) const {
     return view.live.buffer != nullptr ? *of<int32_t>(view.live.buffer, view.live.offset)
                                        : view.rows;
@@ -48,6 +52,8 @@ class CpuTask {
   virtual ~CpuTask() = default;
   // A rough time on one core, for dividing work.
   virtual double nanoseconds() const = 0;
+  // The rows with whose live count that time shrinks, if any.
+  virtual View batchRows() const { return {}; }
   // Says how many parts there will be. It may return a task that must follow them all.
   virtual std::unique_ptr<CpuTask> divideInto(int /*parts*/) { return nullptr; }
   virtual void run(const Addresses& addresses, int part, int parts) = 0;
@@ -64,6 +70,7 @@ class RowTask : public CpuTask {
 std::unique_ptr<CpuTask> makeTask(const Chain& chain);
 std::unique_ptr<RowTask> makeKernelTask(const Chain& chain);
 std::unique_ptr<CpuTask> makeProductTask(const DenseProduct& product);
+double nanosecondsOf(const DenseProduct& product);
 
 // Part `part` of [0, count), cut at multiples of `unit`.
 inline Span partOf(int64_t count, int part, int parts, int64_t unit) {

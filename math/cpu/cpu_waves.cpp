@@ -9,7 +9,7 @@ namespace math {
 namespace {
 
 // Less work than this does not pay for a barrier and for moving data between cores.
-constexpr double kLeastSharedNanoseconds = 3000;
+constexpr double kLeastSharedNanoseconds = 8000;
 // Within a shared wave even small tasks are divided, since that leaves rows on their own cores.
 constexpr double kLeastPartNanoseconds = 300;
 
@@ -33,31 +33,48 @@ CpuWaves::CpuWaves(const std::vector<Wave>& waves, ThreadPool& pool, const MakeT
 CpuWaves::~CpuWaves() = default;
 
 void CpuWaves::run(const Addresses& addresses) const {
+  const FlushDenormals flush;
   const auto runParts = [&](const std::vector<Part>& parts) {
-    const FlushDenormals flush;
     for (const Part& part : parts) part.task->run(addresses, part.index, part.count);
   };
   for (const Round& round : rounds_) {
     if (round.loop) {
       round.loop->run(addresses);
-    } else if (round.shares.size() == 1) {
-      runParts(round.shares[0]);
+    } else if (round.shares.size() > 1 && round.isWorthSharing(addresses)) {
+      pool_.run([&](int share) {
+        const FlushDenormals flushOnHelper;
+        runParts(round.shares[share]);
+      });
     } else {
-      pool_.run([&](int share) { runParts(round.shares[share]); });
+      for (const auto& parts : round.shares) runParts(parts);
     }
   }
+}
+
+// A recording that has grown for large batches may be replayed for a single row.
+bool CpuWaves::Round::isWorthSharing(const Addresses& addresses) const {
+  double total = 0;
+  for (const auto& [nanoseconds, rows] : estimates) {
+    total += rows.rows == 0 ? nanoseconds
+                            : nanoseconds * static_cast<double>(addresses.liveRows(rows)) /
+                                  static_cast<double>(rows.rows);
+    if (total >= kLeastSharedNanoseconds) return true;
+  }
+  return false;
 }
 
 CpuWaves::Tasks CpuWaves::addRound(Tasks tasks) {
   double total = 0;
   for (const auto& task : tasks) total += task->nanoseconds();
   const int shareCount = total < kLeastSharedNanoseconds ? 1 : pool_.shares();
-  auto& shares = rounds_.emplace_back().shares;
+  Round& round = rounds_.emplace_back();
+  auto& shares = round.shares;
   shares.resize(shareCount);
   std::vector<double> load(shareCount);
   Tasks following;
   for (auto& task : tasks) {
     const double time = task->nanoseconds();
+    round.estimates.push_back({time, task->batchRows()});
     const int count =
         static_cast<int>(std::clamp<double>(time / kLeastPartNanoseconds, 1, shareCount));
     for (int index = 0; index < count; ++index) {

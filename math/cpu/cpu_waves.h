@@ -27,10 +27,17 @@ class CpuWaves {
     int index;
     int count;
   };
+  struct Estimate {
+    double nanoseconds;  // if all rows are live
+    View rows;
+  };
   // Parts for each share, or else a loop, which divides its own work.
   struct Round {
     std::vector<std::vector<Part>> shares;
     std::unique_ptr<CpuLoop> loop;
+    std::vector<Estimate> estimates = {};
+
+    bool isWorthSharing(const Addresses& addresses) const;
   };
   using Tasks = std::vector<std::unique_ptr<CpuTask>>;
 

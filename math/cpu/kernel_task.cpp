@@ -76,6 +76,8 @@ class KernelTask final : public RowTask {
     return total;
   }
 
+  View batchRows() const override { return calls_.front().domain(); }
+
   void run(const Addresses& addresses, int part, int parts) override {
     const PreparedCall& head = calls_.front();
     const int64_t live = addresses.liveRows(head.domain());

@@ -6,12 +6,11 @@
 
 namespace math {
 
-// c = a * op(b) for many `a` and one b. OpenBLAS would lay b out anew in each call, which takes as
-// long as multiplying a few dozen rows. A row's result does not depend on how rows are divided.
+// c = a * op(b) for many `a` and one b. Laying b out anew in each call would take as long as
+// multiplying a dozen rows. A row's result does not depend on how rows are divided.
 class PackedProduct final : public RowTask {
  public:
   explicit PackedProduct(const DenseProduct& product);
-  ~PackedProduct() override;
 
   // All parts must be packed before a run, and again whenever b has changed.
   void pack(const Addresses& addresses, int part, int parts);
@@ -21,12 +20,19 @@ class PackedProduct final : public RowTask {
   void runRows(const Addresses& addresses, Span rows, int64_t live) override;
 
  private:
-  struct Panels;
+  // b is kept as strips of columns, each of them row-major.
+  static constexpr int kStripWidth = 64;
+  struct alignas(64) StripRow {
+    float values[kStripWidth];
+  };
 
-  void multiply(const Addresses& addresses, Span rows, Span panels) const;
+  HostMatrix strip(int64_t number) const;
+  int widthOf(int64_t strip) const;
+  void multiply(const Addresses& addresses, Span rows, Span strips) const;
 
   DenseProduct product_;
-  std::unique_ptr<Panels> panels_;
+  int64_t stripCount_;
+  std::unique_ptr<StripRow[]> strips_;
 };
 
 }  // namespace math
