@@ -23,9 +23,11 @@ add_library(paddle_math STATIC
   cpu/cpu_program.cpp
   cpu/cpu_waves.cpp
   cpu/direct_convolution.cpp
+  cpu/host_product.cpp
   cpu/kernel_loops.cpp
   cpu/kernel_task.cpp
   cpu/packed_product.cpp
+  cpu/product_loops.cpp
   cpu/product_task.cpp
   cpu/winograd_convolution.cpp
   installation.cpp
