@@ -3,12 +3,11 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
-#include <new>
 
 #include "gserver/interruption.h"
-#include "math/error.h"
 #include "trainer/about.h"
 #include "trainer/check.h"
+#include "trainer/cluster/run_on_ranks.h"
 #include "trainer/exit_status.h"
 #include "trainer/file.h"
 #include "trainer/jobs.h"
@@ -49,13 +48,10 @@ int runJob(const Options& options) try {
       break;
   }
   return kSuccess;
+} catch (const gserver::Interrupted&) {
+  return kPreempted;
 } catch (const std::filesystem::filesystem_error& error) {
   throwFileError(error.path2().empty() ? "use" : "rename", error.path1(), error.code());
-}
-
-int fail(int status, const char* label, const char* message) {
-  std::fprintf(stderr, "paddle_trainer: %s: %s\n", label, message);
-  return status;
 }
 
 }  // namespace
@@ -68,19 +64,5 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   FLAGS_logtostderr = true;
   google::InitGoogleLogging(argv[0]);
-  try {
-    return runJob(parseOptions(argc, argv));
-  } catch (const gserver::Interrupted&) {
-    return kPreempted;
-  } catch (const math::MachineError& error) {
-    return fail(kMachineFault, "error", error.what());
-  } catch (const math::Error& error) {
-    return fail(kBadInput, "error", error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(kMachineFault, "error", "out of memory; use a smaller model, batch or data pool");
-  } catch (const std::system_error& error) {
-    return fail(kMachineFault, "error", error.what());
-  } catch (const std::exception& error) {
-    return fail(kInternalError, "internal error, please report it", error.what());
-  }
+  return runOnRanks(argc, argv, runJob);
 }
