@@ -40,6 +40,7 @@ target_link_libraries(paddle_jobs
   PUBLIC paddle_gserver paddle_data paddle_discovery paddle_math paddle_proto PkgConfig::glog
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::gflags PkgConfig::xxhash)
 
+add_subdirectory(cluster)
 add_subdirectory(serving)
 add_subdirectory(training)
 

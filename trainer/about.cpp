@@ -33,7 +33,8 @@ Devices
   --use_gpu=true|false       demand or forbid a GPU (one is used if present)
   --gpu_backend=cuda|opencl  and --gpu_id=N: which GPU
   --precision=fp32|tf32|bf16 arithmetic of dense products on CUDA (fp32)
-  --trainer_count=N          CPU threads (all the cores allowed)
+  --trainer_count=N          CPU threads (all the cores allowed); with --use_gpu=true, GPUs
+  --rank_timeout=SECONDS     under mpirun or srun, a rank this long silent ends the job (120)
 Exit status: 0 done, 1 bad input, 2 machine fault. All flags: --helpfull.
 )";
 }

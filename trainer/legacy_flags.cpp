@@ -1,6 +1,7 @@
 #include "trainer/legacy_flags.h"
 
 #include <gflags/gflags.h>
+#include <glog/logging.h>
 
 #include <cstdint>
 #include <span>
@@ -23,7 +24,8 @@ struct LegacyFlag {
 };
 
 constexpr const char* kCluster =
-    "parameter servers, and trains on all of one machine's cores or on a GPU";
+    "parameter servers (to train on N machines, run `mpirun -np N paddle train ...`; see "
+    "docs/clusters.md)";
 
 std::span<const LegacyFlag> legacyFlags() {
   static const std::vector<LegacyFlag> flags = {
@@ -54,8 +56,13 @@ std::span<const LegacyFlag> legacyFlags() {
       {"thread_local_rand_use_global_seed", false},
       {"use_nnpack", false},
       {"warpctc_dir", ""s},
+  };
+  return flags;
+}
 
-      // These mattered only with parameter servers.
+// These mattered only with parameter servers.
+std::span<const LegacyFlag> serverFlags() {
+  static const std::vector<LegacyFlag> flags = {
       {"async_lagged_ratio_default", 1.5},
       {"async_lagged_ratio_min", 1.0},
       {"check_sparse_distribution_batches", 100},
@@ -82,12 +89,8 @@ std::span<const LegacyFlag> legacyFlags() {
   return flags;
 }
 
-}  // namespace
-
-void registerLegacyFlags() {
-  static bool isDone = false;  // a script may call paddle.init again
-  if (std::exchange(isDone, true)) return;
-  for (const LegacyFlag& flag : legacyFlags()) {
+void registerFlags(std::span<const LegacyFlag> flags) {
+  for (const LegacyFlag& flag : flags) {
     const char* help = flag.missingFeature ? "Refused unless it has its default" : "Has no effect";
     std::visit(
         [&]<class Value>(const Value& value) {
@@ -99,6 +102,15 @@ void registerLegacyFlags() {
   }
 }
 
+}  // namespace
+
+void registerLegacyFlags() {
+  static bool isDone = false;  // a script may call paddle.init again
+  if (std::exchange(isDone, true)) return;
+  registerFlags(legacyFlags());
+  registerFlags(serverFlags());
+}
+
 void refuseUnavailableFlags() {
   for (const LegacyFlag& flag : legacyFlags()) {
     if (flag.missingFeature && differsFromDefault(flag.name)) {
@@ -106,6 +118,10 @@ void refuseUnavailableFlags() {
                         flag.name, gflags::GetCommandLineFlagInfoOrDie(flag.name).current_value,
                         flag.missingFeature);
     }
+  }
+  for (const LegacyFlag& flag : serverFlags()) {
+    LOG_IF(WARNING, differsFromDefault(flag.name))
+        << "--" << flag.name << " has no effect: there are no " << kCluster;
   }
 }
 

@@ -31,7 +31,7 @@ DEFINE_string(precision, "fp32", "Dense products in fp32, tf32 or bf16");
 DEFINE_bool(use_cusparse, false, "Use cuSPARSE for every sparse product that it can take");
 DEFINE_string(cuda_dir, "", "Where to look for the CUDA libraries");
 DEFINE_string(cudnn_dir, "", "Where to look for cuDNN");
-DEFINE_int32(trainer_count, 1, "CPU threads; if not given, all the cores that are allowed");
+DEFINE_int32(trainer_count, 1, "CPU threads (all the cores allowed); with --use_gpu=true, GPUs");
 
 DEFINE_int32(num_passes, 100, "How many passes to train; one past the last pass to test");
 DEFINE_int32(start_pass, 0, "The first pass's number; training resumes from the pass before");
@@ -119,7 +119,7 @@ math::GpuRequest gpuRequest() {
 }
 
 DeviceOptions deviceOptions(Job job) {
-  const math::GpuRequest gpu = gpuRequest();
+  math::GpuRequest gpu = gpuRequest();
   const int threads = wasGiven("trainer_count")
                           ? within("trainer_count", FLAGS_trainer_count, 1, kMostThreads)
                           : math::allowedCores();
@@ -129,13 +129,9 @@ DeviceOptions deviceOptions(Job job) {
     return {std::nullopt, threads};
   }
   if (FLAGS_trainer_count == 1 || job == Job::kCheck) return {gpu, threads};
-  if (gpu.required || namesGpu) {
-    throw math::Error(
-        "--trainer_count={0} asks for {0} GPUs, but a job runs on one; leave the flag out, or "
-        "pass --use_gpu=false for {0} CPU threads",
-        threads);
-  }
-  return {std::nullopt, threads};
+  if (!gpu.required && !namesGpu) return {std::nullopt, threads};
+  gpu.required = true;
+  return {.gpu = gpu, .gpus = threads};
 }
 
 uint64_t seedOrClock() {

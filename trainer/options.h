@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "math/cluster/communicator.h"
 #include "math/discovery/select_device.h"
 
 namespace trainer {
@@ -32,6 +33,7 @@ struct LoadOptions {
 struct DeviceOptions {
   std::optional<math::GpuRequest> gpu;  // absent if no GPU library may be loaded
   int threads = 1;                      // on the CPU
+  int gpus = 1;                         // each is a rank
 };
 
 struct StatisticsOptions {
@@ -44,6 +46,7 @@ struct StatisticsOptions {
 // The command line, checked. A period of 0 means never.
 struct Options {
   Job job = Job::kTrain;
+  math::Communicator* ranks = &math::Communicator::alone();  // this rank's link to the others
   DeviceOptions device;
   std::string pythonBin;
   bool useCusparse = false;

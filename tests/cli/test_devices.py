@@ -48,12 +48,6 @@ def test_a_missing_gpu_is_all_that_is_reported(project, without_gpu):
     assert done.stderr.startswith("paddle_trainer: error: ") and "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("flag", ["--use_gpu=true", "--gpu_backend=opencl"])
-def test_several_gpus_are_refused(project, flag):
-    project.device_flags = []
-    assert "--trainer_count=2" in project.fail(flag, "--trainer_count=2")
-
-
 def test_a_device_agrees_with_the_cpu_and_resumes_its_runs(anywhere):
     flags = ["--config_args=method=adagrad,average=1"]
     anywhere.run(*flags, "--use_gpu=false", "--save_dir=cpu")
