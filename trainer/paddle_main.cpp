@@ -92,8 +92,8 @@ int main(int argc, char** argv) {
   if (command == "usage") return trainer::kSuccess;
   if (command == "pserver") {
     std::fputs(
-        "paddle: error: there are no parameter servers; run `paddle train` without "
-        "--local=false, and it uses all of one machine's cores or a GPU\n",
+        "paddle: error: there are no parameter servers; to train on N machines, run `mpirun -np N "
+        "paddle train ...` without --local=false (see docs/clusters.md)\n",
         stderr);
     return trainer::kBadInput;
   }
