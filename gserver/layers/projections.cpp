@@ -1,5 +1,6 @@
 #include "gserver/layers/projections.h"
 
+#include "gserver/cluster/across_ranks.h"
 #include "math/kernels/core/kernels.h"
 
 namespace gserver {
@@ -38,13 +39,16 @@ class DenseMatrix final : public Projection {
 class TableRows final : public Projection {
  public:
   TableRows(LayerSetup& setup, int input, const Signal& x, int64_t width)
-      : x_(x), table_(setup.table(input, x.width, width)), use_(setup.useRows(table_, x.entries)) {}
+      : x_(x),
+        table_(setup.table(input, x.width, width)),
+        read_(readRows(setup, table_, x.entries)),
+        use_(setup.useRows(table_, x.entries)) {}
 
   void forward(Step& step, const Target& y) override {
     if (x_.kind == Signal::Kind::kSparse) {
-      step.multiply(y, step.sparse(x_.entries), step.value(table_));
+      step.multiply(y, step.sparse(read_), step.value(table_));
     } else {
-      step.map(kernels::gatherRows, y, step.value(table_), step.ids(x_), {});
+      step.map(kernels::gatherRows, y, step.value(table_), step.table(read_.ids), {});
     }
   }
 
@@ -55,6 +59,7 @@ class TableRows final : public Projection {
  private:
   const Signal& x_;
   Parameter& table_;
+  HostEntries read_;
   RowUse* use_;
 };
 
