@@ -13,6 +13,7 @@ target_sources(paddle_data PRIVATE
   files/parse_files.cpp
   files/parsed_files.cpp
   files/record.cpp
+  files/shared_files.cpp
   files/text_source.cpp
   files/values.cpp
   fitted_features.cpp

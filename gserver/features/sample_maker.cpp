@@ -82,7 +82,9 @@ void SampleMaker::fill(const SampleTable& table, std::span<const SampleNumber> s
   thread_local Batch joined;
   thread_local std::vector<SampleNumber> sideRows;
   gather(table, samples, stored);
-  batch.weight = batch.samples = stored.samples;
+  stored.firstSample = batch.firstSample;
+  batch.samples = stored.samples;
+  batch.weight = batch.wholeSamples();
   batch.slots.resize(features_.size());
   for (size_t i = 0; i < features_.size(); ++i) {
     const Feature& feature = *features_[i];
@@ -102,8 +104,15 @@ void SampleMaker::fill(const SampleTable& table, std::span<const SampleNumber> s
     const bool isList =
         feature.type == kFields || feature.type == kCategories || feature.type == kHistory;
     if (isList && !feature.isOfEntries) shapeIds(feature, batch.samples, slot);
-    if (trainingKey && feature.unknownRate > 0) hideSomeIds(feature, *trainingKey, slot);
+    if (trainingKey && feature.unknownRate > 0) hideSomeIds(feature, *trainingKey, batch, slot);
   }
+}
+
+// Which ids are hidden depends on how many come before them in the whole batch.
+bool SampleMaker::fillsShares() const {
+  return std::ranges::none_of(features_, [](const Feature* feature) {
+    return feature->unknownRate > 0 && (feature->type == kCategories || feature->isOfEntries);
+  });
 }
 
 void SampleMaker::fillHistory(const Feature& feature, const Batch& stored,
@@ -112,7 +121,7 @@ void SampleMaker::fillHistory(const Feature& feature, const Batch& stored,
   for (int32_t sample = 0; sample < stored.samples; ++sample) {
     Interaction row{stored.slots[user_].ids[sample], stored.slots[item_].ids[sample], INFINITY};
     if (time_ >= 0) std::memcpy(&row.time, &stored.slots[time_].ids[2L * sample], sizeof(row.time));
-    const uint64_t turn = trainingKey ? randomBits(*trainingKey, sample) : 0;
+    const uint64_t turn = trainingKey ? randomBits(*trainingKey, stored.firstSample + sample) : 0;
     fitted_->interactions.appendHistory(row, feature.maxLength, turn, slot.ids);
     slot.starts.push_back(static_cast<int32_t>(slot.ids.size()));
   }
@@ -129,7 +138,8 @@ void SampleMaker::fillItemShare(const Batch& stored, BatchSlot& slot) const {
 }
 
 // It skips from one hidden id to the next. Forms of the same ids hide the same ones.
-void SampleMaker::hideSomeIds(const Feature& feature, uint64_t key, BatchSlot& slot) const {
+void SampleMaker::hideSomeIds(const Feature& feature, uint64_t key, const Batch& batch,
+                              BatchSlot& slot) const {
   const auto first = std::ranges::find_if(fitted_->features, [&](const Feature& other) {
     return &other == &feature || other.hasIdsOf(feature);
   });
@@ -137,13 +147,17 @@ void SampleMaker::hideSomeIds(const Feature& feature, uint64_t key, BatchSlot& s
   const std::vector<int32_t> none;
   const auto& unknowns = feature.vocabulary < 0 ? none : fitted_->unknownIds[feature.vocabulary];
   const auto scale = static_cast<float>(1 / std::log1p(-feature.unknownRate));
+  const size_t before = slot.ids.size() / std::max(batch.samples, 1) * batch.firstSample;
+  const size_t end = before + slot.ids.size();
   for (size_t place = 0;; ++place) {
     const float uniform = static_cast<float>((nextRandomBits(state) >> 40) + 1) * 0x1p-24F;
     const float skipped = std::log(uniform) * scale;
-    if (!(skipped < static_cast<float>(slot.ids.size()))) return;
+    if (!(skipped < static_cast<float>(end))) return;
     place += static_cast<size_t>(skipped);
-    if (place >= slot.ids.size()) return;
-    slot.ids[place] = unknowns.empty() ? 0 : unknowns[slot.ids[place]];
+    if (place >= end) return;
+    if (place < before) continue;
+    int32_t& id = slot.ids[place - before];
+    id = unknowns.empty() ? 0 : unknowns[id];
   }
 }
 

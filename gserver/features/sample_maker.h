@@ -25,13 +25,15 @@ class SampleMaker {
   // part of a history to show. Several threads may call it at once.
   void fill(const SampleTable& table, std::span<const SampleNumber> samples,
             std::optional<uint64_t> trainingKey, Batch& batch) const;
+  // Whether the samples of a training batch may be a share of it, as its `firstSample` says.
+  bool fillsShares() const;
 
  private:
   int store(Encoded encoded);
   void fillHistory(const Feature& feature, const Batch& stored, std::optional<uint64_t> trainingKey,
                    BatchSlot& slot) const;
   void fillItemShare(const Batch& stored, BatchSlot& slot) const;
-  void hideSomeIds(const Feature& feature, uint64_t key, BatchSlot& slot) const;
+  void hideSomeIds(const Feature& feature, uint64_t key, const Batch& batch, BatchSlot& slot) const;
 
   std::shared_ptr<const FittedFeatures> fitted_;
   std::vector<const Feature*> features_;

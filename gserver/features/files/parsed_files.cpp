@@ -111,6 +111,8 @@ void ParsedFiles::transferIndex(Archive& archive) {
             block.stored.offset, block.stored.size, block.stored.checksum);
   });
 }
+template void ParsedFiles::transferIndex(ByteReader&);
+template void ParsedFiles::transferIndex(ByteWriter&);
 
 ParsedFiles::ParsedFiles(const std::vector<std::string>& patterns, const FileRules& rules,
                          const ReadOptions& options, BlockStore::Limits limits) {
@@ -121,8 +123,8 @@ ParsedFiles::ParsedFiles(const std::vector<std::string>& patterns, const FileRul
   }
   const CacheKey key(files_, rules);
   const bool usesCache = key.isCacheable && limits.cacheBytes > 0;
-  store_ = std::make_unique<BlockStore>(
-      usesCache ? fmt::format("{:016x}", hashOfText(key.sources)) : "", limits);
+  if (usesCache) cacheName_ = fmt::format("{:016x}", hashOfText(key.sources));
+  store_ = std::make_unique<BlockStore>(cacheName_, limits);
   if (readCache(key.sources + key.versions, options.pool)) {
     remark_ = " (from the cache)";
   } else {

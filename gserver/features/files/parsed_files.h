@@ -12,6 +12,10 @@
 #include "gserver/features/files/dialect.h"
 #include "math/error.h"
 
+namespace math {
+class Communicator;
+}
+
 namespace gserver {
 
 struct ParsedFile {
@@ -60,6 +64,12 @@ class ParsedFiles {
   // Rows that are at hand, with one list of cells for each of the file's columns.
   ParsedFiles(ParsedFile file, const std::vector<Cells>& columns);
 
+  // For the ranks that do not read the files: `shareAmong` fills it in.
+  ParsedFiles() = default;
+
+  // Gives every rank what rank 0 has parsed: through its cache file if they can see that.
+  void shareAmong(math::Communicator& ranks, BlockStore::Limits limits);
+
   const std::vector<ParsedFile>& files() const { return files_; }
   const std::vector<BlockPlace>& blocks() const { return blocks_; }
   int64_t rows() const {
@@ -83,6 +93,7 @@ class ParsedFiles {
   std::vector<ParsedFile> files_;
   std::vector<BlockPlace> blocks_;
   std::unique_ptr<BlockStore> store_;
+  std::string cacheName_;
   std::string remark_;
 };
 
