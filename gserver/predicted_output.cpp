@@ -21,7 +21,7 @@ PredictedOutput::PredictedOutput(Schema& schema, const Signal& signal) : signal_
     values_ = schema.addResult(rows, signal.width);
     if (signal.liveColumns != Extent::kNone) liveColumns_ = schema.addResult(signal.liveColumns, 0);
   } else {
-    starts_ = schema.addResult(rows, 1);
+    starts_ = schema.addStartsResult(rows, signal.entries.count);
     ids_ = schema.addResult(signal.entries.count, 1);
     if (signal.entries.weights != Table::kNone) values_ = schema.addResult(signal.entries.count, 1);
   }
