@@ -17,11 +17,8 @@ fs::path findPrefix() {
   std::error_code ignored;
   const fs::path folder =
       fs::canonical(isProgram ? "/proc/self/exe" : map->l_name, ignored).parent_path();
-  for (const fs::path& prefix :
-       {folder, folder.parent_path(), folder.parent_path().parent_path()}) {
-    if (fs::is_directory(prefix / "lib/paddle", ignored)) return prefix;
-  }
-  return folder.parent_path();
+  if (folder.string().ends_with("/lib/paddle")) return folder.parent_path().parent_path();
+  return fs::is_directory(folder / "lib/paddle", ignored) ? folder : folder.parent_path();
 }
 
 const fs::path& prefix() {
@@ -42,8 +39,10 @@ std::string defaultPython() {
   const fs::path version = prefix().parent_path().parent_path().parent_path();
   const std::string name = version.filename();
   if (!name.starts_with("python3")) return "python3";
-  const fs::path own = version.parent_path().parent_path() / "bin" / name;
+  const fs::path environment = version.parent_path().parent_path();
   std::error_code ignored;
+  const bool isVirtual = fs::exists(environment / "pyvenv.cfg", ignored);
+  const fs::path own = environment / "bin" / (isVirtual ? "python3" : name);
   return fs::exists(own, ignored) ? own.string() : name;  // `pip install --user` has none
 }
 
