@@ -2,24 +2,14 @@
 
 #include <glog/logging.h>
 
+#include "math/cluster/agreement.h"
 #include "math/error.h"
+#include "trainer/machine_options.h"
 #include "trainer/serving/ranking_figures.h"
 
 namespace trainer {
-namespace {
 
 using gserver::DataPart;
-
-// A maxid layer that has no beam_size of its own takes the flag's.
-void applyBeamSize(paddle::ModelConfig& model, int beamSize) {
-  for (paddle::LayerConfig& layer : *model.mutable_layers()) {
-    if (beamSize > 1 && layer.type() == "maxid" && !layer.has_beam_size()) {
-      layer.set_beam_size(beamSize);
-    }
-  }
-}
-
-}  // namespace
 
 Session::Session(const Options& options, const std::function<Path(const Locations&)>& findModel)
     : options_(options) {
@@ -34,6 +24,21 @@ Session::Session(const Options& options, const std::function<Path(const Location
   } else {
     config_ = readConfigFile(options, options.device.gpu.has_value(), openDevice);
   }
+  requireSame(processors_->device->traits().isHost ? "CPU" : "GPU", "kind of device",
+              "pass --use_gpu=true or --use_gpu=false");
+  requireSameConfig();
+}
+
+void Session::requireSame(std::string_view bytes, const char* what, const char* remedy) const {
+  if (const auto rank = math::firstToDiffer(ranks(), bytes)) {
+    throw math::Error("rank {} has another {} than rank 0; {}", *rank, what, remedy);
+  }
+}
+
+void Session::requireSameConfig() const {
+  if (ranks().size() == 1) return;
+  requireSame(config_.proto.SerializePartialAsString(), "config",
+              "it must give the same network and settings on every machine");
 }
 
 void Session::requireData() const {
@@ -67,8 +72,10 @@ void Session::openData(const StoredModel* model, bool mayGrow) {
   if (config_.proto.has_tables()) {
     openTables(model, mayGrow);
   } else {
-    data_ = gserver::openProviders(config_.proto,
-                                   {.pythonBin = options_.pythonBin, .testOnly = testsOnly()});
+    data_ = gserver::openProviders(config_.proto, {.pythonBin = options_.pythonBin,
+                                                   .testOnly = testsOnly(),
+                                                   .ranks = &ranks(),
+                                                   .dividesFiles = options_.device.gpus == 1});
   }
   applyBeamSize(*config_.proto.mutable_model_config(), options_.beamSize);
   if (config_.proto.has_selection() || !data_.validation) return;
@@ -82,6 +89,7 @@ void Session::openTables(const StoredModel* model, bool mayGrow) {
   gserver::TableOptions options{.read = readOptions(),
                                 .grows = model == nullptr || (mayGrow && !options_.config.empty())};
   options.testOnly = testsOnly();
+  options.ranks = &ranks();
   if (model != nullptr && mayGrow && !model->hasFeatures()) {
     LOG(WARNING) << model->path().string() << " holds no vocabularies, so ids are numbered afresh";
   } else if (model != nullptr) {
@@ -89,6 +97,10 @@ void Session::openTables(const StoredModel* model, bool mayGrow) {
   }
   tables_ = std::make_unique<gserver::TableData>(config_.proto, options);
   fitConfig(config_, tables_->features(), options_);
+  if (ranks().size() > 1) {
+    requireSame(tables_->features().toBytes(), "vocabulary", "all must see the same model folder");
+    requireSameConfig();
+  }
 
   const auto& inputs = config_.proto.model_config().input_layer_names();
   const std::vector<std::string> slots(inputs.begin(), inputs.end());
@@ -98,13 +110,7 @@ void Session::openTables(const StoredModel* model, bool mayGrow) {
   data_.validation = tables_->open(DataPart::kValidation, slots);
 }
 
-gserver::MachineOptions Session::machineOptions() const {
-  gserver::MachineOptions options;
-  options.seed = options_.seed;
-  options.prefersSparseLibrary = options_.useCusparse;
-  options.carriesStates = options_.prevBatchState;
-  return options;
-}
+gserver::MachineOptions Session::machineOptions() const { return machineOptionsFor(options_); }
 
 gserver::GradientMachine& Session::start(gserver::MachineOptions options,
                                          gserver::DataProvider* trainData) {

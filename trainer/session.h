@@ -24,6 +24,7 @@ class Session {
   const JobConfig& config() const { return config_; }
   Locations locations() const { return {options_, config_.proto}; }
   const Processors& processors() const { return *processors_; }
+  math::Communicator& ranks() const { return *options_.ranks; }
 
   // Starts the data sources. Tables are read, and the config gets the sizes that follow from them.
   // `model`, which may be null, is the one that will be loaded: its vocabularies are kept, and gain
@@ -49,6 +50,8 @@ class Session {
  private:
   bool testsOnly() const { return options_.job == Job::kTest; }
   gserver::ReadOptions readOptions() const { return {*processors_->pool, options_.pythonBin}; }
+  void requireSame(std::string_view bytes, const char* what, const char* remedy) const;
+  void requireSameConfig() const;
   void requireData() const;
   void openTables(const StoredModel* model, bool mayGrow);
   gserver::Summary withRanking(gserver::Summary summary, gserver::DataPart part) const;

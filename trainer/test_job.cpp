@@ -1,5 +1,6 @@
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <thread>
@@ -78,7 +79,7 @@ class Models {
       // Training saves its last pass whatever the period, though the original did not.
       const bool isLast = pass_ == options_.numPasses;
       const bool expected = isDue(pass, options_.savingPeriod) ||
-                            (isLast && (!gaveAny_ || options_.testWait || isDone(folder)));
+                            (isLast && (!gaveAny_ || options_.testWait || isDoneForAll(folder)));
       if (!expected) continue;
       if (options_.testWait) waitFor(folder);
       gaveAny_ = true;
@@ -86,6 +87,10 @@ class Models {
                                    "the passes to test run from --test_pass to --num_passes - 1")};
     }
     return std::nullopt;
+  }
+
+  bool isDoneForAll(const Path& folder) const {
+    return std::ranges::count(options_.ranks->fromEach<char>(isDone(folder)), 0) == 0;
   }
 
   static void waitFor(const Path& folder) {
@@ -107,6 +112,7 @@ class TestJob {
         session_(std::in_place, options,
                  [&](const Locations& at) { return Models(options, at).next()->folder; }),
         models_(options, session_->locations()) {
+    if (options.ranks->rank() > 0) return;
     if (!options.predictOutputDir.empty()) {
       predictions_.emplace(options.predictOutputDir, options.trainerId);
     }
@@ -136,7 +142,7 @@ class TestJob {
     }
     session_->openData(&model, /*mayGrow=*/false);
     gserver::MachineOptions options = session_->machineOptions();
-    if (predictions_ || features_) {
+    if (!options_.predictOutputDir.empty() || !options_.featFile.empty()) {
       options.predictions = [this](std::span<const gserver::OutputRows> layers) {
         if (predictions_) predictions_->append(layers);
         if (features_) features_->append(layers);

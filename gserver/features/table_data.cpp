@@ -75,6 +75,7 @@ struct TableData::Parts {
                                           const std::string& what) const;
 
   ReadOptions readOptions;
+  math::Communicator& ranks;
   BlockStore::Limits limits;
   bool shuffles;
   std::array<RowSelection, 3> selections;
@@ -86,14 +87,16 @@ std::shared_ptr<const ParsedFiles> TableData::Parts::read(const auto& patterns,
                                                           const FileRules& rules,
                                                           const std::string& what) const {
   if (patterns.empty()) throw math::Error("the config names no files for {}", what);
-  auto files = std::make_shared<const ParsedFiles>(
-      std::vector<std::string>(patterns.begin(), patterns.end()), rules, readOptions, limits);
+  const std::vector<std::string> names(patterns.begin(), patterns.end());
+  auto files = ranks.rank() == 0 ? std::make_shared<ParsedFiles>(names, rules, readOptions, limits)
+                                 : std::make_shared<ParsedFiles>();
+  if (ranks.size() > 1) files->shareAmong(ranks, limits);
   if (files->rows() == 0) throw math::Error("{} is empty: {} has no rows", what, files->title());
   return files;
 }
 
 TableData::Parts::Parts(const paddle::TrainerConfig& config, const TableOptions& options)
-    : readOptions(options.read), shuffles(config.tables().shuffle()) {
+    : readOptions(options.read), ranks(*options.ranks), shuffles(config.tables().shuffle()) {
   const paddle::TablesConfig& tables = config.tables();
   if (config.has_data_config() || config.has_test_data_config() ||
       config.has_validation_data_config()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gserver/features/feature_set.h"
+#include "math/cluster/communicator.h"
 
 namespace paddle {
 class TrainerConfig;
@@ -23,6 +24,7 @@ struct TableOptions {
   std::optional<FeatureSet> earlier = std::nullopt;
   bool grows = true;      // false takes `earlier` as it is, to resume
   bool testOnly = false;  // takes `earlier` as it is and reads only the test files, if there is one
+  math::Communicator* ranks = &math::Communicator::alone();  // only rank 0 reads the files
 };
 
 // The files of `config.tables`, parsed, and the features fitted to their training rows.

@@ -121,10 +121,17 @@ int TableProvider::draw(int most) {
   return drawn_;
 }
 
-void TableProvider::assemble(int drawn, Batch& batch) const {
+void TableProvider::assembleShare(int drawn, Share share, Batch& batch) const {
+  if (!options_.isTraining || maker_.fillsShares()) return fill(drawn, share, batch);
+  DataProvider::assembleShare(drawn, share, batch);
+}
+
+void TableProvider::fill(int drawn, Share share, Batch& batch) const {
   thread_local std::vector<SampleNumber> samples;
   size_t place = drawStart_ + drawn * batchSize_;
-  samples.resize(std::min(batchSize_, next_ - place));
+  share.count(static_cast<int64_t>(std::min(batchSize_, next_ - place)), batch);
+  samples.resize(batch.samples);
+  place += batch.firstSample;
   for (SampleNumber& sample : samples) sample = sampleAt(place++);
   const uint64_t key = randomBits(randomBits(seed_, kBatches), batchesBeforeDraw_ + drawn);
   maker_.fill(table_, samples, options_.isTraining ? std::optional(key) : std::nullopt, batch);

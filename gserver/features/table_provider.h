@@ -26,11 +26,13 @@ class TableProvider final : public DataProvider {
   void limitIds(std::vector<IdLimit> limits) override;
   void startPass(int64_t batchSize, uint64_t shuffleSeed) override;
   int draw(int most) override;
-  void assemble(int drawn, Batch& batch) const override;
+  void assemble(int drawn, Batch& batch) const override { fill(drawn, {}, batch); }
+  void assembleShare(int drawn, Share share, Batch& batch) const override;
   std::optional<int64_t> passWeight() const override { return rows_.rows; }
 
  private:
   int64_t bytesOf(size_t block) const;
+  void fill(int drawn, Share share, Batch& batch) const;
   void refill();
   void encode(size_t firstPlace, size_t endPlace);
   size_t blockAt(size_t place) const;
