@@ -9,11 +9,12 @@ packages=(
   build-essential cmake ninja-build pkg-config ccache python3
   libopenblas-dev libhwy-dev libprotobuf-dev protobuf-compiler libgoogle-glog-dev libgflags-dev
   libxxhash-dev nlohmann-json3-dev libfmt-dev zlib1g-dev libclblast-dev ocl-icd-opencl-dev opencl-headers
+  python3-dev pybind11-dev libopenmpi-dev
 )
 options=(-DPADDLE_BUILD_TESTS=OFF)
 if [[ ${1:-} == --tests ]]; then
   shift
-  packages+=(libgtest-dev libgmock-dev pocl-opencl-icd)
+  packages+=(libgtest-dev libgmock-dev pocl-opencl-icd openmpi-bin iproute2)
   options=(-DPADDLE_BUILD_TESTS=ON)
 fi
 install_packages "${packages[@]}"

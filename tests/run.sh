@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 source scripts/install.sh
 
 scripts/build.sh --tests
-use_python_packages pytest pytest-xdist numpy pillow pyarrow tensorboard fissix matplotlib
+use_python_packages pytest pytest-xdist numpy pillow pyarrow tensorboard fissix matplotlib \
+  scipy pandas onnx onnxruntime
 
 status=0
 ctest --test-dir "$build_dir" --parallel "$(nproc)" --output-on-failure --no-tests=error || status=1
