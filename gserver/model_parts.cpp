@@ -61,13 +61,15 @@ paddle::ModelConfig keepOnly(paddle::ModelConfig model, const Names& needed) {
 
 }  // namespace
 
+const paddle::LayerConfig& layerNamed(const paddle::ModelConfig& model, const std::string& name) {
+  const auto layer = std::ranges::find(model.layers(), name, &paddle::LayerConfig::name);
+  if (layer == model.layers().end()) throw math::Error("the model has no layer \"{}\"", name);
+  return *layer;
+}
+
 paddle::ModelConfig partFor(const paddle::ModelConfig& model,
                             const std::vector<std::string>& outputs) {
-  for (const std::string& name : outputs) {
-    if (std::ranges::count(model.layers(), name, &paddle::LayerConfig::name) == 0) {
-      throw math::Error("the model has no layer \"{}\"", name);
-    }
-  }
+  for (const std::string& name : outputs) layerNamed(model, name);
   paddle::ModelConfig part = keepOnly(model, ancestry(model, outputs));
   part.clear_evaluators();
   for (auto& group : *part.mutable_sub_models()) group.clear_evaluator_names();

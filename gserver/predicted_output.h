@@ -15,6 +15,8 @@ class PredictedOutput {
     std::vector<float> values;
     std::vector<int32_t> ids;
     std::vector<int32_t> starts;
+    std::vector<int32_t> sequenceStarts;
+    std::vector<int32_t> subSequenceStarts;
   };
 
   PredictedOutput(Schema& schema, const Signal& signal);
@@ -23,10 +25,15 @@ class PredictedOutput {
   OutputRows read(const BatchResults& results, Storage& storage) const;
 
  private:
+  OutputRows readRows(const BatchResults& results, Storage& storage) const;
+
   const Signal* signal_;
   Result values_ = Result::kNone;
   Result ids_ = Result::kNone;
   Result starts_ = Result::kNone;
+  Result sequenceStarts_ = Result::kNone;
+  Result subSequenceStarts_ = Result::kNone;
+  Result scores_ = Result::kNone;
   Result liveColumns_ = Result::kNone;  // only its row count is used
 };
 

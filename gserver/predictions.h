@@ -14,6 +14,10 @@ struct OutputRows {
   std::span<const float> values;
   std::span<const int32_t> ids;
   std::span<const int32_t> starts = {};
+  // Empty unless the rows form such sequences: each one's first row, then `rows`.
+  std::span<const int32_t> sequenceStarts = {};
+  std::span<const int32_t> subSequenceStarts = {};
+  std::span<const float> scores = {};  // of a beam's ids, one for each sub-sequence
 };
 using PredictionSink = std::function<void(std::span<const OutputRows> outputLayers)>;
 

@@ -16,7 +16,7 @@ struct TileShape {
   int64_t columns;
 };
 constexpr TileShape kTileOfThread{384, 256};  // it stays in the core's own cache
-constexpr TileShape kTileOfGpu{4096, 4096};
+constexpr TileShape kTileOfGpu{BestMatches::kBlockOfGpu, 4096};
 constexpr int64_t kMostHeapElements = 1 << 24;
 constexpr int64_t kRowGap = 16;  // or rows of scores would all compete for the same cache sets
 // Scheduling takes time in the square of a program's length.

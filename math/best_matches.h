@@ -24,6 +24,8 @@ inline bool isBetter(const Match& a, const Match& b) {
 // a tile at a time.
 class BestMatches {
  public:
+  static constexpr int64_t kBlockOfGpu = 4096;  // queries
+
   // The candidates that a query must not get, in ascending order. It is valid until the next call.
   using Barred = std::function<std::span<const int32_t>(int64_t query)>;
   // Best first. There are fewer than k only if no more are allowed.
@@ -33,9 +35,8 @@ class BestMatches {
   BestMatches(Device& device, int threads, std::span<const float> candidates, int64_t width, int k);
   ~BestMatches();
 
-  // `queries` are rows of `width`; `sink` gets them in order. Blocks of `blockRows` waste no work.
+  // `queries` are rows of `width`; `sink` gets them in order.
   void search(std::span<const float> queries, const Barred& barred, const Sink& sink);
-  int64_t blockRows() const { return blockRows_; }
 
  private:
   void sendCandidates(std::span<const float> candidates, int64_t width, int64_t tileColumns);

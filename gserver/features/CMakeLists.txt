@@ -18,6 +18,8 @@ target_sources(paddle_data PRIVATE
   files/values.cpp
   fitted_features.cpp
   fitting.cpp
+  given_block.cpp
+  given_column.cpp
   interactions.cpp
   key_map.cpp
   keys.cpp

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gserver/data/hex.h"
-#include "gserver/features/table_provider.h"
+#include "gserver/features/sample_maker.h"
 
 namespace gserver {
 namespace {
@@ -13,7 +13,7 @@ constexpr Cell kNobody = 0x01'01'01'01'01'01'01'01;
 
 CellList single(std::string_view key) {
   CellList list;
-  list.add(trimmed(key));
+  list.add(usualSpelling(key));
   return list;
 }
 
@@ -125,13 +125,21 @@ bool FeatureSet::isDescribed(Entity entity, int32_t number) const {
          fitted_->interactions.of(entity).isDescribed[number] != 0;
 }
 
+std::vector<int32_t> FeatureSet::described(Entity entity) const {
+  std::vector<int32_t> numbers;
+  for (int32_t number = 0; number < count(entity); ++number) {
+    if (isDescribed(entity, number)) numbers.push_back(number);
+  }
+  return numbers;
+}
+
 std::span<const int32_t> FeatureSet::seenItems(int32_t user, bool withHeldOut) const {
   return (withHeldOut ? fitted_->interactions.seen : fitted_->interactions.seenInTraining).of(user);
 }
 
-std::unique_ptr<DataProvider> FeatureSet::openFiles(const std::vector<std::string>& files,
-                                                    const std::vector<std::string>& slots,
-                                                    const ReadOptions& options) const {
+std::shared_ptr<const ParsedFiles> FeatureSet::parse(const std::vector<std::string>& files,
+                                                     const std::vector<std::string>& slots,
+                                                     const ReadOptions& options) const {
   FileRules rules = fitted_->rules;
   rules.keepsEmptyRows = true;
   // Parquet and CSV have the same named columns, so either may stand for the other.
@@ -146,36 +154,25 @@ std::unique_ptr<DataProvider> FeatureSet::openFiles(const std::vector<std::strin
   const std::vector<std::string> needed = SampleMaker(fitted_, slots).neededColumns();
   if (!needed.empty()) rules.landmark = needed.front();
   const BlockStore::Limits limits{.memoryBytes = static_cast<uint64_t>(fitted_->poolBytes)};
-  return std::make_unique<TableProvider>(
-      fitted_, RowSelection::allOf(std::make_shared<ParsedFiles>(files, rules, options, limits)),
-      slots, options.pool, TableProvider::Options{.poolBytes = fitted_->poolBytes});
+  auto parsed = std::make_shared<ParsedFiles>(files, rules, options, limits);
+  for (const std::string& column : needed) parsed->require(column);
+  return parsed;
 }
 
-std::unique_ptr<DataProvider> FeatureSet::openPairs(std::span<const UserItem> pairs,
-                                                    const std::vector<std::string>& slots,
-                                                    const ReadOptions& options) const {
-  for (const std::string& slot : slots) {
-    if (!sources(slot).other) continue;
-    throw math::Error("feature {} needs more of a row than its user and item", shown(slot));
-  }
-  ParsedFile file;
-  file.path = "the list of users and items";
-  file.columns = {fitted_->userColumn, fitted_->itemColumn};
-  std::array<std::vector<Cell>, 2> cells;
-  std::vector<Cells> columns;
-  for (const Entity entity : {Entity::kUser, Entity::kItem}) {
+std::array<GivenColumn, 2> FeatureSet::columnsOf(std::span<const UserItem> pairs,
+                                                 std::vector<Cell>& room) const {
+  room.resize(2 * pairs.size());
+  const auto columnOf = [&](Entity entity, int32_t UserItem::*member, std::span<Cell> cells) {
     const CellList& keys = fitted_->interactions.of(entity).keys.keys();
-    std::vector<Cell>& own = cells[columns.size()];
-    for (const UserItem& pair : pairs) {
-      const int32_t number = entity == Entity::kUser ? pair.user : pair.item;
-      if (number >= 0) requireNumber(*this, entity, number);
-      own.push_back(number < 0 ? kNobody : keys.cells[number]);
-    }
-    columns.push_back({own, keys.text.data()});
-  }
-  return std::make_unique<TableProvider>(
-      fitted_, RowSelection::allOf(std::make_shared<ParsedFiles>(std::move(file), columns)), slots,
-      options.pool, TableProvider::Options{.poolBytes = fitted_->poolBytes});
+    std::ranges::transform(pairs, cells.begin(), [&](const UserItem& pair) {
+      if (pair.*member < 0) return kNobody;
+      requireNumber(*this, entity, pair.*member);
+      return keys.cells[pair.*member];
+    });
+    return GivenColumn{column(entity), Cells{cells, keys.text.data()}};
+  };
+  return {columnOf(Entity::kUser, &UserItem::user, std::span(room).first(pairs.size())),
+          columnOf(Entity::kItem, &UserItem::item, std::span(room).last(pairs.size()))};
 }
 
 }  // namespace gserver

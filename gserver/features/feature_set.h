@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "gserver/data/data_provider.h"
+#include "gserver/features/given_column.h"
 
 namespace math {
 class ThreadPool;
@@ -16,6 +18,7 @@ class ThreadPool;
 namespace gserver {
 
 struct FittedFeatures;
+class ParsedFiles;
 
 struct ReadOptions {
   math::ThreadPool& pool;  // it outlives the providers, whose `startPass` and `draw` run on it
@@ -71,18 +74,19 @@ class FeatureSet {
   // Whether training rows or a side table tell the model of it. If not, only held-out rows have it,
   // and the model takes it for an unknown one.
   bool isDescribed(Entity entity, int32_t number) const;
+  // The numbers of all such.
+  std::vector<int32_t> described(Entity entity) const;
   // Ascending and distinct. Held-out rows include those of validation files, never of test files.
   std::span<const int32_t> seenItems(int32_t user, bool withHeldOut) const;
 
-  // One sample for each row, in order. The files have the format of the training files, and need
-  // only the columns of the features in `slots`. With no time column, histories are whole.
-  std::unique_ptr<DataProvider> openFiles(const std::vector<std::string>& files,
-                                          const std::vector<std::string>& slots,
-                                          const ReadOptions& options) const;
-  // One sample for each pair, in order. Throws an Error if a slot has `other` sources.
-  std::unique_ptr<DataProvider> openPairs(std::span<const UserItem> pairs,
-                                          const std::vector<std::string>& slots,
-                                          const ReadOptions& options) const;
+  // Files to predict. They have the format of the training files, and need only the columns of the
+  // features in `slots`. Rows of empty cells are kept.
+  std::shared_ptr<const ParsedFiles> parse(const std::vector<std::string>& files,
+                                           const std::vector<std::string>& slots,
+                                           const ReadOptions& options) const;
+  // The user's and the item's columns for the pairs. They point into `room`.
+  std::array<GivenColumn, 2> columnsOf(std::span<const UserItem> pairs,
+                                       std::vector<Cell>& room) const;
 
   const std::shared_ptr<const FittedFeatures>& fitted() const { return fitted_; }
 

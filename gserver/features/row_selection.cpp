@@ -80,9 +80,12 @@ Split holdOutAtRandom(const std::shared_ptr<const ParsedFiles>& files, HeldOutCh
 void SelectedBlock::load(const ParsedFiles& files, size_t block, const RowFilter& filter) {
   files.load(block, *this);
   chosen.clear();
-  if (filter) return filter(*this, chosen);
-  chosen.resize(rows());
-  std::iota(chosen.begin(), chosen.end(), 0);
+  filter ? filter(*this, chosen) : choose(0, rows());
+}
+
+void SelectedBlock::choose(size_t first, size_t count) {
+  chosen.resize(count);
+  std::iota(chosen.begin(), chosen.end(), first);
 }
 
 void SelectedBlock::countCodes(const BlockColumn& column, std::vector<int32_t>& counts) const {

@@ -21,6 +21,7 @@ struct SelectedBlock : LoadedBlock {
   std::vector<RowNumber> chosen;
 
   void load(const ParsedFiles& files, size_t block, const RowFilter& filter);
+  void choose(size_t first, size_t count);
   // How many chosen rows have each of the column's distinct texts.
   void countCodes(const BlockColumn& column, std::vector<int32_t>& counts) const;
 };

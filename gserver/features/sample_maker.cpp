@@ -17,15 +17,15 @@ void clear(BatchSlot& slot) {
   for (auto* part : {&slot.ids, &slot.entryStarts, &slot.starts}) part->clear();
 }
 
-void gather(const SampleTable& table, std::span<const SampleNumber> samples, Batch& batch) {
+}  // namespace
+
+void gatherAfresh(const SampleTable& table, std::span<const SampleNumber> samples, Batch& batch) {
   const size_t slots = table.layout().slots.size();
-  batch.samples = static_cast<int32_t>(samples.size());
+  batch.weight = batch.samples = static_cast<int32_t>(samples.size());
   if (batch.slots.size() < slots) batch.slots.resize(slots);
   for (size_t i = 0; i < slots; ++i) clear(batch.slots[i]);
   table.gather(samples, batch);
 }
-
-}  // namespace
 
 SampleMaker::SampleMaker(std::shared_ptr<const FittedFeatures> fitted,
                          const std::vector<std::string>& slots)
@@ -76,12 +76,32 @@ std::vector<std::string> SampleMaker::neededColumns() const {
   return names;
 }
 
+std::vector<std::string> SampleMaker::optionalColumns() const {
+  std::vector<std::string> names;
+  if (item_ >= 0) names.push_back(fitted_->itemColumn);
+  if (time_ >= 0) names.push_back(fitted_->timeColumn);
+  return names;
+}
+
+bool SampleMaker::readsEntries() const {
+  return std::ranges::any_of(features_, &Feature::isOfEntries);
+}
+
+void SampleMaker::requireWithin(const std::vector<IdLimit>& limits) const {
+  for (size_t slot = 0; slot < limits.size(); ++slot) {
+    const SlotType& type = types_.at(slot);
+    if (type.kind != SlotKind::kIndex || type.dim <= limits[slot].end) continue;
+    throw math::Error("feature {} has ids from 0 to {}, but the network takes only 0 to {} from it",
+                      shown(features_[slot]->name), type.dim - 1, limits[slot].end - 1);
+  }
+}
+
 void SampleMaker::fill(const SampleTable& table, std::span<const SampleNumber> samples,
                        std::optional<uint64_t> trainingKey, Batch& batch) const {
   thread_local Batch stored;
   thread_local Batch joined;
   thread_local std::vector<SampleNumber> sideRows;
-  gather(table, samples, stored);
+  gatherAfresh(table, samples, stored);
   stored.firstSample = batch.firstSample;
   batch.samples = stored.samples;
   batch.weight = batch.wholeSamples();
@@ -98,7 +118,7 @@ void SampleMaker::fill(const SampleTable& table, std::span<const SampleNumber> s
       std::swap(slot, source);
     } else {
       sideRows.assign(source.ids.begin(), source.ids.end());
-      gather(*feature.sideRows, sideRows, joined);
+      gatherAfresh(*feature.sideRows, sideRows, joined);
       std::swap(slot, joined.slots[0]);
     }
     const bool isList =

@@ -9,6 +9,9 @@
 
 namespace gserver {
 
+// Fills the first slots of a batch that may have held slots of other types.
+void gatherAfresh(const SampleTable& table, std::span<const SampleNumber> samples, Batch& batch);
+
 // Makes batches of some features. A stored row has only what its own cells give; side tables and
 // histories are filled in as a batch is gathered, so they take no room in the pool.
 class SampleMaker {
@@ -20,6 +23,11 @@ class SampleMaker {
   const RowEncoder& encoder() const { return *encoder_; }
   // Of the main files.
   std::vector<std::string> neededColumns() const;
+  // Those that histories read if they are there.
+  std::vector<std::string> optionalColumns() const;
+  bool readsEntries() const;
+  // Throws an Error if a feature has ids that the network cannot take.
+  void requireWithin(const std::vector<IdLimit>& limits) const;
 
   // `table` holds what the encoder made. Training has a key, which chooses the ids to hide and the
   // part of a history to show. Several threads may call it at once.

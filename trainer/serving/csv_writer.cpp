@@ -1,12 +1,13 @@
 #include "trainer/serving/csv_writer.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 
+#include "math/error.h"
+
 namespace trainer {
 namespace {
-
-constexpr size_t kBytesBetweenWrites = size_t{1} << 18;
 
 // The readers of data files drop the apostrophe again.
 bool looksLikeFormula(std::string_view cell) {
@@ -31,31 +32,46 @@ CsvWriter::CsvWriter(const Path& destination) {
   }
 }
 
-void CsvWriter::text(std::string_view cell) {
-  const bool isQuoted = cell.empty() || cell.find_first_of(",;\t\"\r\n") != cell.npos;
-  if (isQuoted) pending_ += '"';
-  if (looksLikeFormula(cell)) pending_ += '\'';
-  for (const char c : cell) pending_.append(c == '"' ? 2 : 1, c);
-  pending_ += isQuoted ? "\"," : ",";
+void CsvText::text(std::string_view cell) {
+  const auto needsQuotes = [](char c) {
+    return c == ',' || c == ';' || c == '\t' || c == '"' || c == '\r' || c == '\n';
+  };
+  const bool isQuoted = cell.empty() || std::ranges::any_of(cell, needsQuotes);
+  if (isQuoted) bytes_ += '"';
+  if (looksLikeFormula(cell)) bytes_ += '\'';
+  for (const char c : cell) {
+    if (c == '"') bytes_ += c;
+    bytes_ += c;
+  }
+  if (isQuoted) bytes_ += '"';
+  bytes_ += ',';
 }
 
-void CsvWriter::endRow() {
-  pending_.back() = '\n';
-  if (pending_.size() >= kBytesBetweenWrites) flush();
+void CsvWriter::write(const std::vector<std::string>& header, const CsvText& rows) {
+  if (columns_ == 0) {
+    CsvText names;
+    for (const std::string& name : header) names.text(name);
+    names.endRow();
+    write(names.bytes());
+    columns_ = header.size();
+  }
+  if (header.size() != columns_) {
+    throw math::Error("the rows have {} values and then {}, which does not suit CSV", columns_,
+                      header.size());
+  }
+  write(rows.bytes());
 }
 
-void CsvWriter::flush() {
+void CsvWriter::write(const std::string& bytes) {
   if (draft_ || stream_) {
-    (draft_ ? draft_->file() : *stream_).write(pending_);
-  } else if (std::fwrite(pending_.data(), 1, pending_.size(), stdout) != pending_.size() ||
+    (draft_ ? draft_->file() : *stream_).write(bytes);
+  } else if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||
              std::fflush(stdout) != 0) {
     throwErrno("write", "standard output");
   }
-  pending_.clear();
 }
 
 void CsvWriter::finish() {
-  flush();
   if (draft_) draft_->finish();
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "math/best_matches.h"
+#include "math/catalogue.h"
 #include "trainer/serving/trained_model.h"
 
 namespace trainer {
@@ -13,35 +12,38 @@ namespace trainer {
 // Which of a user's items are left out of the ranking.
 enum class Seen { kNone, kInTraining, kInTrainingOrHeldOut };
 
-// Ranks all items for users, with the parameters as they are when it is made.
+// Ascending. The user -1 is an unknown one.
+std::span<const int32_t> itemsLeftOut(const gserver::FeatureSet& features, int32_t user, Seen seen);
+
+// Ranks all items for users, with the parameters as they are when it is made. Any lane of the same
+// machine may use it.
 class Ranker {
  public:
   // A Match's candidate is an item's number.
-  using Lists = std::vector<std::vector<math::Match>>;
+  using Lists = math::Catalogue::Lists;
 
-  Ranker(const TrainedModel& model, int k, Seen leftOut);
+  explicit Ranker(TrainedModel& model);
 
-  // Hands `sink` the best items of some users at a time, in order. The user -1 is an unknown one.
-  // If the model has vectors, scores are their dot products.
-  void rank(std::span<const int32_t> users,
-            const std::function<void(std::span<const int32_t> users, Lists&)>& sink);
+  // How many users one call of `rank` should take.
+  size_t usersAtOnce(int k) const;
+  // Each user's best items. If the model has vectors, scores are their dot products.
+  Lists rank(TrainedModel& model, std::span<const int32_t> users, int k, Seen leftOut) const;
   // Makes the scores the model's predictions.
-  void predictScores(std::span<const int32_t> users, Lists& lists) const;
-  // Ascending.
-  std::span<const int32_t> leftOut(int32_t user) const;
+  void predictScores(TrainedModel& model, std::span<const int32_t> users, Lists& lists) const;
 
  private:
-  Lists rankByVectors(std::span<const int32_t> users);
-  Lists rankByPredictions(std::span<const int32_t> users) const;
-  void scoreByNetwork(std::span<const int32_t> users, Lists& lists) const;
+  Lists rankByVectors(TrainedModel& model, std::span<const int32_t> users, int k,
+                      Seen leftOut) const;
+  Lists rankByPredictions(TrainedModel& model, std::span<const int32_t> users, int k,
+                          Seen leftOut) const;
+  void scoreByNetwork(TrainedModel& model, std::span<const int32_t> users, Lists& lists) const;
 
-  const TrainedModel& model_;
-  int k_;
-  Seen leftOut_;
+  std::string prediction_;
+  size_t threads_;
   std::vector<int32_t> items_;    // the candidates
   std::vector<int32_t> placeOf_;  // each item's place among them, or -1
   int64_t width_ = 0;
-  std::unique_ptr<math::BestMatches> search_;  // null if the model has no vectors
+  std::unique_ptr<math::Catalogue> search_;  // null if the model has no vectors
 };
 
 }  // namespace trainer

@@ -16,10 +16,10 @@ namespace {
 using Wanted = std::vector<int32_t>;
 
 std::map<int32_t, Wanted> wantedByUser(std::span<const gserver::UserItem> pairs,
-                                       const Ranker& ranker) {
+                                       const gserver::FeatureSet& features, Seen leftOut) {
   std::map<int32_t, Wanted> all;
   for (const auto& [user, item] : pairs) {
-    if (user >= 0 && !std::ranges::binary_search(ranker.leftOut(user), item)) {
+    if (user >= 0 && !std::ranges::binary_search(itemsLeftOut(features, user, leftOut), item)) {
       all[user].push_back(item);
     }
   }
@@ -53,26 +53,30 @@ struct Sums {
 
 }  // namespace
 
-std::string rankingFigures(const TrainedModel& model, const gserver::TableData& data,
+std::string rankingFigures(TrainedModel model, const gserver::TableData& data,
                            gserver::DataPart part) {
-  const auto& depths = model.serving.ranking_depths();
+  const auto& depths = model.serving().ranking_depths();
   if (depths.empty()) return "";
   const auto [shallowest, deepest] = std::ranges::minmax(depths);
   if (shallowest < 1) throw math::Error("ranking_depths must be 1 or more, not {}", shallowest);
-  Ranker ranker(model, deepest,
-                part == gserver::DataPart::kTest ? Seen::kInTrainingOrHeldOut : Seen::kInTraining);
-  const auto wanted = wantedByUser(data.pairs(part), ranker);
+  const Ranker ranker(model);
+  const Seen leftOut =
+      part == gserver::DataPart::kTest ? Seen::kInTrainingOrHeldOut : Seen::kInTraining;
+  const auto wanted = wantedByUser(data.pairs(part), model.features(), leftOut);
   LOG_IF(WARNING, wanted.empty())
       << "Recall and NDCG are 0: no known user has a new item in this data";
   std::vector<int32_t> users;
   for (const auto& [user, items] : wanted) users.push_back(user);
   std::vector<Sums> sums;
   for (const int depth : depths) sums.push_back({depth});
-  ranker.rank(users, [&](std::span<const int32_t> some, const Ranker::Lists& lists) {
+  const size_t step = ranker.usersAtOnce(deepest);
+  for (size_t first = 0; first < users.size(); first += step) {
+    const auto some = std::span(users).subspan(first, std::min(step, users.size() - first));
+    const Ranker::Lists lists = ranker.rank(model, some, deepest, leftOut);
     for (size_t i = 0; i < some.size(); ++i) {
       for (Sums& sum : sums) sum.add(lists[i], wanted.at(some[i]));
     }
-  });
+  }
   std::string text;
   const auto count = static_cast<double>(std::max<size_t>(users.size(), 1));
   for (const auto& [depth, recall, ndcg] : sums) {

@@ -11,7 +11,7 @@ namespace trainer {
 //
 // Each is a mean over the known users who have, in this part of the data, an item that they have
 // not seen before it. All other items compete. One that the model does not know counts as missed.
-std::string rankingFigures(const TrainedModel& model, const gserver::TableData& data,
+std::string rankingFigures(TrainedModel model, const gserver::TableData& data,
                            gserver::DataPart part);
 
 }  // namespace trainer

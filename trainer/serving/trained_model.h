@@ -1,38 +1,68 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "gserver/features/feature_set.h"
-#include "gserver/gradient_machine.h"
+#include "trainer/serving/predictor.h"
 
 namespace trainer {
 
-// A machine with the features that feed it, during training or after it.
-struct TrainedModel {
-  static constexpr int64_t kBatchSize = 1024;
+using Names = std::vector<std::string>;
 
-  struct Rows {
-    int64_t width = 0;
-    std::vector<float> values;
+// A machine with the features that feed it, during training or after it, for one thread at a time.
+// It keeps the networks that it has built.
+class TrainedModel {
+ public:
+  // A model that was trained through a provider has no `features`. `lock` is for those that share
+  // the machine.
+  TrainedModel(gserver::GradientMachine& machine, std::optional<gserver::FeatureSet> features,
+               const paddle::ServingConfig& serving, math::Device& device,
+               const gserver::ReadOptions& read,
+               std::shared_ptr<NetworksLock> lock = std::make_shared<NetworksLock>())
+      : place_{machine, device, read.pool, std::move(lock)},
+        features_(std::move(features)),
+        serving_(serving) {}
+
+  gserver::GradientMachine& machine() const { return place_.machine; }
+  math::Device& device() const { return place_.device; }
+  math::ThreadPool& pool() const { return place_.pool; }
+  const paddle::ServingConfig& serving() const { return serving_; }
+  // For all that follows but the first, there must be features.
+  const gserver::FeatureSet& features() const { return features_.value(); }
+
+  // The columns have been checked.
+  std::vector<Output> predict(const Names& layers, Columns columns, RowRange rows);
+  std::vector<Output> predict(const Names& layers, const gserver::ParsedFiles& files,
+                              std::span<const FeatureSamples::BlockRows> blocks);
+  // A layer's row for each pair.
+  Output rowsOf(const std::string& layer, std::span<const gserver::UserItem> pairs);
+  // The same for users or items on their own.
+  Output rowsOf(const std::string& layer, gserver::Entity entity, std::span<const int32_t> numbers);
+
+ private:
+  struct Part {
+    paddle::ModelConfig config;
+    Names inputs;
+    std::vector<gserver::FeatureSources> sources;  // by input
+    // By the inputs' types, which follow from the request if there are no features.
+    std::map<std::vector<int>, std::unique_ptr<Predictor>> predictors;
   };
 
-  gserver::GradientMachine& machine;
-  const gserver::FeatureSet& features;
-  const paddle::ServingConfig& serving;
-  math::Device& device;
-  gserver::ReadOptions read;
+  Part& partFor(const Names& layers);
+  Predictor& featurePredictor(const Names& layers);
+  std::vector<Output> predictInputs(Part& part, Columns columns, RowRange rows);
 
-  // What the config names; or else what its cost layers take for the prediction.
-  std::vector<std::string> predictionLayers() const;
-  // A layer's row for each pair.
-  Rows rowsOf(const std::string& layer, std::span<const gserver::UserItem> pairs) const;
-  // The same for users or items on their own.
-  Rows rowsOf(const std::string& layer, gserver::Entity entity,
-              std::span<const int32_t> numbers) const;
-  // The users or items that training rows or side tables tell of.
-  std::vector<int32_t> described(gserver::Entity entity) const;
+  Predictor::Place place_;
+  std::optional<gserver::FeatureSet> features_;
+  const paddle::ServingConfig& serving_;
+  std::map<Names, Part> parts_;
 };
+
+// What the config names; or else what its cost layers take for the prediction.
+Names predictionLayers(const paddle::ModelConfig& model, const paddle::ServingConfig& serving);
 
 }  // namespace trainer

@@ -5,10 +5,7 @@
 #include "gserver/features/files/bytes.h"
 
 namespace gserver {
-namespace {
 
-// One spelling for a value that programs write in several: pandas turns 7 into 7.0 once a column
-// has a gap, and spreadsheets put an apostrophe before text that looks like a formula.
 std::string_view usualSpelling(std::string_view text) {
   text = trimmed(text);
   if (text.size() < 2) return text;
@@ -31,9 +28,7 @@ std::string_view usualSpelling(std::string_view text) {
   return text;
 }
 
-}  // namespace
-
-Block::Block(std::string_view bytes) {
+void Block::view(std::string_view bytes) {
   ByteReader read(bytes);
   lines = read.array<uint32_t>();
   read.each(columns, [&](BlockColumn& column) {
@@ -94,16 +89,28 @@ size_t BlockWriter::findDistinct(Cells column) {
 void BlockWriter::addColumn(Cells column) {
   const bool hasLongCells = std::ranges::any_of(column.cells, isLong);
   const size_t count = hasLongCells ? findDistinct<true>(column) : findDistinct<false>(column);
-  const std::span<Cell> distinct(distinct_.data() + 1, count);
-  for (Cell& cell : distinct) {
+  for (Cell& cell : std::span(distinct_).subspan(1, count)) {
     const std::string_view text = textOf(cell, column.text);
     const std::string_view usual = usualSpelling(text);
     if (isLong(cell) || usual.data() != text.data() || usual.size() != text.size()) {
       cell = CellList::store(usual, text_);
     }
   }
+  writeColumn(count);
+}
+
+void BlockWriter::addColumn(std::span<const uint64_t> words,
+                            const std::function<std::string_view(uint64_t)>& spell) {
+  const size_t count = findDistinct<false>({words});
+  for (Cell& cell : std::span(distinct_).subspan(1, count)) {
+    cell = CellList::store(usualSpelling(spell(cell)), text_);
+  }
+  writeColumn(count);
+}
+
+void BlockWriter::writeColumn(size_t distinct) {
   ByteWriter write(bytes_);
-  write.array<Cell>(distinct);
+  write.array<Cell>(std::span(distinct_).subspan(1, distinct));
   write(codes_);
 }
 

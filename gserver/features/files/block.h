@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,10 @@ namespace gserver {
 using RowNumber = uint16_t;  // within a block
 using Rows16 = std::span<const RowNumber>;
 inline constexpr size_t kMostBlockRows = 65535;
+
+// One spelling for a value that programs write in several: pandas turns 7 into 7.0 once a column
+// has a gap, and spreadsheets put an apostrophe before text that looks like a formula.
+std::string_view usualSpelling(std::string_view text);
 
 struct BlockColumn {
   Cells distinct;                   // in order of appearance, without surrounding blanks
@@ -38,8 +43,9 @@ using OwnedList = std::vector<T>;
 // A view of the bytes that a BlockWriter made.
 struct Block {
   Block() = default;
-  explicit Block(std::string_view bytes);
+  explicit Block(std::string_view bytes) { view(bytes); }
 
+  void view(std::string_view bytes);
   size_t rows() const { return lines.size(); }
   Cells indices() const { return {entries.indices, text}; }
 
@@ -55,12 +61,16 @@ class BlockWriter {
   void begin(std::span<const uint32_t> lines, size_t columns);
   // A cell for each row. Call it once for each column.
   void addColumn(Cells column);
+  // The same for words that stand for texts. Each distinct one is spelt once.
+  void addColumn(std::span<const uint64_t> words,
+                 const std::function<std::string_view(uint64_t)>& spell);
   // `text` is that of the entries' indices. The result is valid until the next `begin`.
   std::string_view finish(const EntryLists<OwnedList>& entries = {}, const char* text = nullptr);
 
  private:
   template <bool kHasLongCells>
   size_t findDistinct(Cells column);
+  void writeColumn(size_t distinct);
 
   std::string bytes_;
   std::string text_;

@@ -76,12 +76,14 @@ std::optional<size_t> ParsedFile::find(const std::string& column) const {
   if (std::next(first) == last) return first->second;
   const auto isExact = [&](const auto& entry) { return columns[entry.second] == column; };
   if (std::count_if(first, last, isExact) == 1) return std::find_if(first, last, isExact)->second;
-  throw math::Error("{} has several columns named {}; if it has no header, give `columns`", path,
-                    shown(column));
+  throw math::Error("{} has several columns named {}{}", path, shown(column),
+                    isInMemory ? "" : "; if it has no header, give `columns`");
 }
 
 size_t ParsedFile::require(const std::string& column) const {
   if (const std::optional<size_t> found = find(column)) return *found;
+  if (isInMemory)
+    throw math::Error("{} has no column {}, which the model reads", path, shown(column));
   std::string names;
   for (size_t i = 0; i < std::min(columns.size(), kMostColumnsListed); ++i) {
     names += (i == 0 ? "" : ", ") + shown(columns[i]);
@@ -96,8 +98,9 @@ math::Error LoadedBlock::fault(const std::string& column, size_t code,
                                std::string_view complaint) const {
   const BlockColumn& cells = this->column(column);
   const size_t row = std::ranges::find(cells.codes, code) - cells.codes.begin();
-  return math::Error("{}, line {}, column {}: {} {}", file->path, place->firstLine + lines[row],
-                     shown(column), shown(cells.distinct[code]), complaint);
+  return math::Error("{}, {} {}, column {}: {} {}", file->path, file->isInMemory ? "row" : "line",
+                     place->firstLine + lines[row], shown(column), shown(cells.distinct[code]),
+                     complaint);
 }
 
 template <class Archive>
@@ -201,7 +204,7 @@ void ParsedFiles::require(const std::string& column) const {
 void ParsedFiles::load(size_t block, LoadedBlock& loaded) const {
   loaded.place = &blocks_[block];
   loaded.file = &files_[loaded.place->file];
-  static_cast<Block&>(loaded) = Block(store_->get(loaded.place->stored, loaded.buffer));
+  loaded.view(store_->get(loaded.place->stored, loaded.buffer));
 }
 
 }  // namespace gserver

@@ -24,6 +24,7 @@ struct ParsedFile {
   char decimalMark = 0;  // as the first rows show it
   std::vector<std::string> columns;
   NumberStyle numbers;
+  bool isInMemory = false;  // a program gave it, so it has rows from 0 and not lines
 
   // Call it when the members above are set.
   void index();
