@@ -10,8 +10,7 @@ struct Evaluation::Parts {
       : batchSize(setup.batchSize),
         shuffleSeed(streamOf(setup.seed, RandomUse::kShuffle)),
         settle(std::move(setup.settle)),
-        model(std::move(setup.model)),
-        network(*model, setup.parameters, setup.data, batchSize,
+        network(setup.model, setup.parameters, setup.data, batchSize,
                 setup.predictions ? Network::Purpose::kPredicting : Network::Purpose::kTesting,
                 setup.device.traits(), setup.prefersSparseLibrary, setup.carriesStates),
         testing(network, std::move(setup.predictions)),
@@ -20,7 +19,6 @@ struct Evaluation::Parts {
   int64_t batchSize;
   uint64_t shuffleSeed;
   std::function<void()> settle;
-  std::shared_ptr<paddle::ModelConfig> model;
   Network network;
   Testing testing;
   BatchRunner runner;

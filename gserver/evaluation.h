@@ -24,7 +24,7 @@ class ParameterSet;
 class Evaluation {
  public:
   struct Setup {
-    std::shared_ptr<paddle::ModelConfig> model;  // it is completed
+    paddle::ModelConfig& model;  // it is completed, and must outlive the evaluation
     ParameterSet& parameters;
     math::Device& device;
     math::ThreadPool& pool;

@@ -30,8 +30,7 @@ std::string capacityName(size_t extent) { return fmt::format("capacity_{}", exte
 struct GradientMachine::Parts {
   Parts(const paddle::TrainerConfig& given, math::Device& device, math::ThreadPool& pool,
         bool trains, const MachineOptions& options)
-      : sharedConfig(std::make_shared<paddle::TrainerConfig>(checked(given, trains))),
-        config(*sharedConfig),
+      : config(checked(given, trains)),
         device(device),
         pool(pool),
         seed(options.seed),
@@ -39,17 +38,24 @@ struct GradientMachine::Parts {
         carriesStates(options.carriesStates),
         batchSize(config.opt_config().batch_size()),
         parameters(*config.mutable_model_config(), trains, options.ranks) {
-    trainedModel =
-        config.has_serving()
-            ? std::make_shared<paddle::ModelConfig>(partForTraining(config.model_config()))
-            : std::shared_ptr<paddle::ModelConfig>(sharedConfig, config.mutable_model_config());
+    if (config.has_serving()) trainedPart = partForTraining(config.model_config());
   }
 
-  std::unique_ptr<Evaluation> evaluation(std::shared_ptr<paddle::ModelConfig> model,
-                                         DataProvider& data, int64_t samples, PredictionSink sink) {
-    return std::make_unique<Evaluation>(Evaluation::Setup{
-        std::move(model), parameters, device, pool, data, samples, seed, std::move(sink),
-        prefersSparseLibrary, carriesStates, [this] { settle(); }});
+  // Without the layers that only serve.
+  paddle::ModelConfig& trainedModel() {
+    return trainedPart ? *trainedPart : *config.mutable_model_config();
+  }
+
+  std::unique_ptr<Evaluation> evaluation(paddle::ModelConfig& model, DataProvider& data,
+                                         int64_t samples, PredictionSink sink, math::Device& runsOn,
+                                         math::ThreadPool& threads) {
+    return std::make_unique<Evaluation>(
+        Evaluation::Setup{model, parameters, runsOn, threads, data, samples, seed, std::move(sink),
+                          prefersSparseLibrary, carriesStates, [this] { settle(); }});
+  }
+
+  std::unique_ptr<Evaluation> evaluation(DataProvider& data, PredictionSink sink) {
+    return evaluation(trainedModel(), data, batchSize, std::move(sink), device, pool);
   }
 
   void settle() {
@@ -63,8 +69,7 @@ struct GradientMachine::Parts {
     for (auto& [layer, tally] : parameters.tallies()) archive(std::span(tally));
   }
 
-  std::shared_ptr<paddle::TrainerConfig> sharedConfig;
-  paddle::TrainerConfig& config;
+  paddle::TrainerConfig config;
   math::Device& device;
   math::ThreadPool& pool;
   uint64_t seed;
@@ -72,7 +77,7 @@ struct GradientMachine::Parts {
   bool carriesStates;
   int64_t batchSize;
   ParameterSet parameters;
-  std::shared_ptr<paddle::ModelConfig> trainedModel;  // without the layers that only serve
+  std::optional<paddle::ModelConfig> trainedPart;
 
   std::optional<Network> trainNetwork;
   std::optional<Optimizer> optimizer;
@@ -93,19 +98,19 @@ GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Devi
   Parts& p = *parts_;
 
   if (trainData != nullptr) {
-    p.trainNetwork.emplace(*p.trainedModel, p.parameters, *trainData, p.batchSize,
+    p.trainNetwork.emplace(p.trainedModel(), p.parameters, *trainData, p.batchSize,
                            Network::Purpose::kTraining, device.traits(),
                            options.prefersSparseLibrary, options.carriesStates);
   }
   if (testData != nullptr) {
-    p.test = p.evaluation(p.trainedModel, *testData, p.batchSize, std::move(options.predictions));
+    p.test = p.evaluation(*testData, std::move(options.predictions));
   }
   p.parameters.allocate(device, p.config.opt_config());
   if (trainData != nullptr) {
     p.optimizer.emplace(p.config.opt_config(), device, p.trainNetwork->schema(), p.parameters,
                         p.trainNetwork->rowGradients(), p.seed);
     if (options.inspection.asksForAny()) {
-      p.inspector = std::make_unique<Inspector>(options.inspection, *p.trainedModel,
+      p.inspector = std::make_unique<Inspector>(options.inspection, p.trainedModel(),
                                                 *p.trainNetwork, p.parameters, device);
     }
     p.training.emplace(*p.trainNetwork, *p.optimizer, p.inspector.get());
@@ -235,19 +240,13 @@ void GradientMachine::settle() { parts_->settle(); }
 Evaluation& GradientMachine::test() { return *parts_->test; }
 
 std::unique_ptr<Evaluation> GradientMachine::evaluate(DataProvider& data) {
-  return parts_->evaluation(parts_->trainedModel, data, parts_->batchSize, {});
+  return parts_->evaluation(data, {});
 }
 
-std::unique_ptr<Evaluation> GradientMachine::predict(DataProvider& data,
-                                                     const std::vector<std::string>& outputs,
-                                                     int64_t batchSize, PredictionSink sink) {
-  return parts_->evaluation(std::make_shared<paddle::ModelConfig>(partFor(model(), outputs)), data,
-                            batchSize, std::move(sink));
-}
-
-std::vector<std::string> GradientMachine::inputsFor(const std::vector<std::string>& outputs) const {
-  const paddle::ModelConfig part = partFor(model(), outputs);
-  return {part.input_layer_names().begin(), part.input_layer_names().end()};
+std::unique_ptr<Evaluation> GradientMachine::predict(paddle::ModelConfig& part, DataProvider& data,
+                                                     int64_t batchSize, PredictionSink sink,
+                                                     math::Device& device, math::ThreadPool& pool) {
+  return parts_->evaluation(part, data, batchSize, std::move(sink), device, pool);
 }
 
 }  // namespace gserver

@@ -96,11 +96,12 @@ class GradientMachine {
   Evaluation& test();
   // The same for further data. It must outlive the result, and the machine must too.
   std::unique_ptr<Evaluation> evaluate(DataProvider& data);
-  // Runs only what `outputs` need, and hands their rows to `sink`. The data's slots are those that
-  // `inputsFor` lists.
-  std::unique_ptr<Evaluation> predict(DataProvider& data, const std::vector<std::string>& outputs,
-                                      int64_t batchSize, PredictionSink sink);
-  std::vector<std::string> inputsFor(const std::vector<std::string>& outputs) const;
+  // Runs a part of the model (see partFor), which must outlive the result, and hands its outputs'
+  // rows to `sink`. The data's slots are the part's inputs. `device` is the machine's or, if that
+  // is the CPU, any CPU device: parts then run side by side, though none while another is built.
+  std::unique_ptr<Evaluation> predict(paddle::ModelConfig& part, DataProvider& data,
+                                      int64_t batchSize, PredictionSink sink, math::Device& device,
+                                      math::ThreadPool& pool);
 
  private:
   struct Parts;

@@ -13,6 +13,7 @@ list(APPEND kernel_loops cpu/loops/base.cpp)
 add_library(paddle_math STATIC
   ${kernel_loops}
   best_matches.cpp
+  catalogue.cpp
   cgroup.cpp
   cpu/blas.cpp
   cpu/convolution_loops.cpp

@@ -165,10 +165,8 @@ TEST_F(Features, SavedFeaturesServeWithoutTheFiles) {
   const Texts slots{"user", "film", "genres", "history"};
   const Texts expected{"ann ; <unknown> ; Comedy <unknown> ; 1 / 3", "<unknown> ; <unknown> ;  ; ",
                        "ann ; 3 ; Crime ; 1"};
-  const std::vector<UserItem> pairs{{ann, film("9")}, {}, {ann, film("3")}};
-  EXPECT_EQ(show(*set.openPairs(pairs, slots, options_.read), set, slots), expected);
   write("input", "film,user\n9,ann\n,\n3,ann\n");
-  EXPECT_EQ(show(*set.openFiles({"input"}, slots, options_.read), set, slots), expected);
+  EXPECT_EQ(showInput("input", set, slots), expected);
 }
 
 TEST_F(Features, DamagedBytesAreRefusedOrHarmless) {
@@ -184,8 +182,7 @@ TEST_F(Features, DamagedBytesAreRefusedOrHarmless) {
     std::memcpy(&changed[kHead - sizeof(checksum)], &checksum, sizeof(checksum));
     try {
       const FeatureSet set = FeatureSet::fromBytes(changed, "f");
-      EXPECT_EQ(show(*set.openFiles({"test"}, set.names(), options_.read), set, set.names()).size(),
-                3);
+      EXPECT_EQ(showInput("test", set, set.names()).size(), 3);
     } catch (const std::runtime_error&) {
       ++refused;
     }
@@ -278,7 +275,7 @@ TEST_F(Features, OtherFilesMaySpellValuesTheirOwnWay) {
   const Texts expected{"7 ; 2900", "true ; 1", "=b ; 1", "<unknown> ; 1"};
   EXPECT_EQ(show(*data, kTest, {"a", "x"}), expected);
   const FeatureSet set = FeatureSet::fromBytes(data->features().toBytes(), "f");
-  EXPECT_EQ(show(*set.openFiles({"test"}, {"a", "x"}, options_.read), set, {"a", "x"}), expected);
+  EXPECT_EQ(showInput("test", set, {"a", "x"}), expected);
   EXPECT_THAT(
       show(*fit("a\n7.0\n", "a\n7\n", R"(features { name: "a" type: "category" })"), kTest, {"a"}),
       ElementsAre("7"));

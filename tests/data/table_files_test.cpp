@@ -226,11 +226,10 @@ TEST_F(TableFiles, LibsvmHasOneNumberingEverywhere) {
               ElementsAre("2:0.5 ; 1", "0:1 123456789012:2 ; 0", " ; 1"));
   EXPECT_THAT(show(*data, kTest, {"x"}), ElementsAre("2:1 <unknown>:3 0:-10"));
   const FeatureSet& features = data->features();
-  EXPECT_THAT(show(*features.openFiles({"input"}, {"x"}, options_.read), features, {"x"}),
-              ElementsAre("0:1 2:2"));
+  EXPECT_THAT(showInput("input", features, {"x"}), ElementsAre("0:1 2:2"));
   for (const std::string entry : {"-5:1", "3", "3:", "1:2:3", "3:nan"}) {
     write("input", "1 1:1\n1 " + entry);
-    EXPECT_THAT(errorOf([&] { features.openFiles({"input"}, {"x"}, options_.read); }),
+    EXPECT_THAT(errorOf([&] { showInput("input", features, {"x"}); }),
                 AllOf(HasSubstr("input, line 2"), HasSubstr(entry)));
   }
 }
@@ -276,9 +275,7 @@ TEST_F(TableFiles, CriteoComesInThreeShapes) {
       features { name: "C1" type: "category" } features { name: "click" type: "binary_label" }
       features { name: "I1" type: "numbers" standardize: false })");
   EXPECT_THAT(show(*data, kTest, {"click", "I1", "C1"}), ElementsAre("1 ; -1 ; 05db9164"));
-  EXPECT_THAT(
-      show(*data->features().openFiles({"input"}, {"C1"}, options_.read), data->features(), {"C1"}),
-      ElementsAre("05db9164"));
+  EXPECT_THAT(showInput("input", data->features(), {"C1"}), ElementsAre("05db9164"));
 }
 
 TEST_F(TableFiles, StreamingGivesEveryRowOnceWhateverTheThreads) {

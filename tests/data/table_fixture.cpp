@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <google/protobuf/text_format.h>
 
+#include "gserver/features/table_provider.h"
 #include "proto/TrainerConfig.pb.h"
 
 namespace gserver {
@@ -71,6 +72,13 @@ Texts Tables::show(DataProvider& provider, const FeatureSet& features, const Tex
 
 Texts Tables::show(const TableData& data, DataPart part, const Texts& slots) {
   return show(*data.open(part, slots), data.features(), slots);
+}
+
+Texts Tables::showInput(const std::string& file, const FeatureSet& features, const Texts& slots) {
+  TableProvider rows(features.fitted(),
+                     RowSelection::allOf(features.parse({file}, slots, options_.read)), slots,
+                     pool_, {.poolBytes = 1 << 20});
+  return show(rows, features, slots);
 }
 
 }  // namespace gserver

@@ -25,6 +25,8 @@ class Tables : public InScratchFolder {
   static Texts show(DataProvider& provider, const FeatureSet& features, const Texts& slots,
                     int64_t batchSize = 7, uint64_t seed = 1);
   static Texts show(const TableData& data, DataPart part, const Texts& slots);
+  // The rows of a file that is to be predicted.
+  Texts showInput(const std::string& file, const FeatureSet& features, const Texts& slots);
 
   math::ThreadPool pool_{1};
   TableOptions options_{{pool_}};
