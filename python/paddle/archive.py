@@ -11,7 +11,7 @@ import sys
 import tarfile
 import zlib
 
-_SUFFIX = ".protobuf"
+CONFIG_SUFFIX = ".protobuf"
 _TYPE_FIELD, _PARAMETERS_FIELD = 1, 3  # of ModelConfig
 
 
@@ -23,20 +23,27 @@ def _field(number: int, payload: bytes) -> bytes:
     return bytes([*head, length]) + payload
 
 
-def _merged(path: str) -> list[bytes]:
-    with tarfile.open(path) as archive:
-        files = ((member, archive.extractfile(member)) for member in archive if member.isfile())
-        members = {member.name: file.read() for member, file in files if file}
-    names = [name.removesuffix(_SUFFIX) for name in members if name.endswith(_SUFFIX)]
+def parameters_in(archive: tarfile.TarFile) -> list[tuple[str, bytes, bytes]]:
+    """Each one's name, serialised ParameterConfig and parameter file."""
+    files = ((member, archive.extractfile(member)) for member in archive if member.isfile())
+    members = {member.name: file.read() for member, file in files if file}
+    names = [name.removesuffix(CONFIG_SUFFIX) for name in members if name.endswith(CONFIG_SUFFIX)]
     if not names:
-        raise ValueError(f"it has no {_SUFFIX} members")
-    config, parameters = _field(_TYPE_FIELD, b"nn"), []
+        raise ValueError(f"it has no {CONFIG_SUFFIX} members")
     for name in names:
         if name not in members:
             raise ValueError(f"it has no values for {name}")
-        config += _field(_PARAMETERS_FIELD, members[name + _SUFFIX])
+    return [(name, members[name + CONFIG_SUFFIX], members[name]) for name in names]
+
+
+def _merged(path: str) -> list[bytes]:
+    with tarfile.open(path) as archive:
+        members = parameters_in(archive)
+    config, parameters = _field(_TYPE_FIELD, b"nn"), []
+    for _, parameter_config, file in members:
+        config += _field(_PARAMETERS_FIELD, parameter_config)
         # The original never reads the header, so it may hold anything.
-        values = memoryview(members[name])[16:]
+        values = memoryview(file)[16:]
         parameters += [struct.pack("<iIQ", 0, 4, len(values) // 4), bytes(values)]
     return [struct.pack("<q", len(config)), config, *parameters]
 
