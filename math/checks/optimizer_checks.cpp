@@ -136,6 +136,31 @@ void checkStep(Trial& t, const Method& method, bool byRows) {
   t.expect(*odd.stamps, [&](int r, int) { return r % 2 == 1 ? kStep : odd.stamps->id(r); });
 }
 
+// With no velocity, mask, clipping or missed steps, for which a back end may have other code.
+void checkPlainStep(Trial& t, const Method& method, bool byRows) {
+  const OddRows odd(t);
+  const int rows = odd.tableRows;
+  const std::vector<int> starts = t.spanStarts(t.rows);
+  std::vector<int> indices(starts.back() + 1);
+  for (int& index : indices) index = t.draw(0, rows);
+  const Array &x = t.table(rows, t.columns), &gradient = t.table(rows, t.columns);
+  const Array &first = t.table(rows, t.columns, 1, 2), &second = t.table(rows, t.columns, 0.1, 0.5);
+  const auto ifByRows = [&](const View& view) { return byRows ? view : View{}; };
+  t.launch(method.kernel, byRows ? odd.domain : x.view, update(x), {}, update(first),
+           update(second), {}, update(gradient), ifByRows(t.ints(starts)),
+           ifByRows(t.ints(indices)), {}, ifByRows(odd.ids), {}, {}, clockOf(t), 4, 0.5, kMomentum,
+           kL2, 0, kRho, kRho2, kEpsilon);
+  t.expect(x, [&](int r, int c) {
+    Element e{x(r, c), 0, first(r, c), second(r, c), gradient(r, c), 1};
+    if (byRows && r % 2 == 0) return e.x;
+    if (byRows)
+      e.g =
+          sumOver(starts[r / 2], starts[r / 2 + 1], [&](int k) { return gradient(indices[k], c); });
+    method.step(e);
+    return e.x;
+  });
+}
+
 void checkShrink(Trial& t) {
   const OddRows odd(t);
   const Array &x = t.table(odd.tableRows, t.columns),
@@ -167,6 +192,8 @@ void addOptimizerChecks(Checks& checks) {
     addCheck(checks, method.name, [&](Trial& t) { checkStep(t, method, false); });
     addCheck(checks, std::string(method.name) + "ByRows",
              [&](Trial& t) { checkStep(t, method, true); });
+    addCheck(checks, std::string(method.name) + "Plain",
+             [&](Trial& t) { checkPlainStep(t, method, /*byRows=*/t.rows % 2 == 1); });
   }
   addCheck(checks, "shrink", checkShrink);
   addCheck(checks, "creditAverage", checkCredit);

@@ -81,10 +81,11 @@ class Method {
 
  private:
   double costBySkipping(int vectors) const {
-    constexpr double kTermsToStartRow = 8;
-    constexpr double kLeastForTerm = 9;  // however narrow the row, since each sum waits for itself
+    constexpr double kTermsToStartRow = 10;
+    constexpr double kLeastForTerm =
+        9.5;  // however narrow the row, since each sum waits for itself
     return (density_ + kTermsToStartRow / std::min(p_.depth, kPanelDepth)) *
-           std::max(kLeastForTerm, vectors + 2.0);
+           std::max(kLeastForTerm, vectors + 0.5);
   }
 
   HostProduct p_;

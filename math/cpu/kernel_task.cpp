@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "math/cpu/cpu_task.h"
-#include "math/cpu/kernel_loops.h"
+#include "math/cpu/plain_steps.h"
 
 namespace math {
 namespace {
@@ -14,7 +14,7 @@ class PreparedCall {
       : call_(call),
         bound_(bindAddresses(call)),
         shape_(kernelShape(call.kernel)),
-        loop_(kernelLoop(call.kernel, bound_.columns == 1 || shape_ == KernelShape::kEntries)) {}
+        loop_(loopForCall(bound_, bound_.columns == 1 || shape_ == KernelShape::kEntries)) {}
 
   const View& domain() const { return call_.domain; }
   bool dividesByColumns() const { return shape_ == KernelShape::kElements; }
