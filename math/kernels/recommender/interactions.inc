@@ -160,19 +160,49 @@ KERNEL wideFieldDotsForward(Work w, Out y, In x, int fields) {
   }
 }
 
+// The gradient of the dot product of vectors i and j, or 0 if they are the same.
+FORMULA float slopeOfPair(Work w, Floats dy, int i, int j) {
+  return i == j ? 0.0f : at(dy, w.row, i > j ? pairsBefore(i) + j : pairsBefore(j) + i);
+}
+
+typedef struct {  // NOLINT(modernize-use-using): also OpenCL C
+  Real a, b, c, d;
+} FourSums;
+
+FORMULA FourSums plusMultiples(FourSums sums, Real v, float a, float b, float c, float d) {
+  const FourSums more = {sums.a + a * v, sums.b + b * v, sums.c + c * v, sums.d + d * v};
+  return more;
+}
+
+// Four vectors' gradients at a time share their loads, and do not wait for one another.
 KERNEL fieldDotsBackward(Work w, Out dx, In x, In dy, int fields) {
-  for (int i = 0; i < fields; ++i) {
+  for (int i0 = 0; i0 < fields; i0 += 4) {
+    const int i3 = i0 + 3 < fields ? i0 + 3 : fields - 1;
+    const int i1 = i0 < i3 ? i0 + 1 : i3;
+    const int i2 = i1 < i3 ? i1 + 1 : i3;
     EACH_COLUMN(c) {
-      Real earlier = 0.0f;
-      Real later = 0.0f;
-      for (int j = 0; j < i; ++j) {
-        const float slope = at(dy, w.row, pairsBefore(i) + j);
-        earlier = earlier + slope * load(fromColumn(x, j * w.columns), w.row, c);
+      FourSums sums = {0.0f, 0.0f, 0.0f, 0.0f};
+      for (int j = 0; j < i0; ++j) {
+        const Floats pairs = fromColumn(dy, j);
+        sums = plusMultiples(sums, load(fromColumn(x, j * w.columns), w.row, c),
+                             at(pairs, w.row, pairsBefore(i0)), at(pairs, w.row, pairsBefore(i1)),
+                             at(pairs, w.row, pairsBefore(i2)), at(pairs, w.row, pairsBefore(i3)));
       }
-      for (int j = i + 1, pair = pairsBefore(j) + i; j < fields; pair += j++) {
-        later = later + at(dy, w.row, pair) * load(fromColumn(x, j * w.columns), w.row, c);
+      for (int j = i0; j <= i3; ++j) {
+        sums = plusMultiples(sums, load(fromColumn(x, j * w.columns), w.row, c),
+                             slopeOfPair(w, dy, i0, j), slopeOfPair(w, dy, i1, j),
+                             slopeOfPair(w, dy, i2, j), slopeOfPair(w, dy, i3, j));
       }
-      put(fromColumn(dx, i * w.columns), w.row, c, earlier + later);
+      for (int j = i3 + 1, before = pairsBefore(j); j < fields; before += j++) {
+        const Floats pairs = fromColumn(dy, before);
+        sums =
+            plusMultiples(sums, load(fromColumn(x, j * w.columns), w.row, c), at(pairs, w.row, i0),
+                          at(pairs, w.row, i1), at(pairs, w.row, i2), at(pairs, w.row, i3));
+      }
+      put(fromColumn(dx, i0 * w.columns), w.row, c, sums.a);
+      if (i1 > i0) put(fromColumn(dx, i1 * w.columns), w.row, c, sums.b);
+      if (i2 > i1) put(fromColumn(dx, i2 * w.columns), w.row, c, sums.c);
+      if (i3 > i2) put(fromColumn(dx, i3 * w.columns), w.row, c, sums.d);
     }
   }
 }
