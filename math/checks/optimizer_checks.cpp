@@ -142,7 +142,7 @@ void checkPlainStep(Trial& t, const Method& method, bool byRows) {
   const int rows = odd.tableRows;
   const std::vector<int> starts = t.spanStarts(t.rows);
   std::vector<int> indices(starts.back() + 1);
-  for (int& index : indices) index = t.draw(0, rows);
+  for (int& index : indices) index = t.draw(0, std::max(rows, 1));
   const Array &x = t.table(rows, t.columns), &gradient = t.table(rows, t.columns);
   const Array &first = t.table(rows, t.columns, 1, 2), &second = t.table(rows, t.columns, 0.1, 0.5);
   const auto ifByRows = [&](const View& view) { return byRows ? view : View{}; };
