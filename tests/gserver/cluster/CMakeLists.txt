@@ -1,0 +1,1 @@
+paddle_test(shared_batches_test SOURCES shared_batches_test.cpp LIBRARIES gserver_harness)
