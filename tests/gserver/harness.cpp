@@ -47,6 +47,7 @@ Harness::Harness(math::Device& device, math::ThreadPool& pool, const Setup& setu
   const std::string text = "model_config {" + setup.model + "} opt_config {" + setup.settings + "}";
   if (!parser.ParseFromString(text, &config)) throw std::invalid_argument("bad config: " + text);
   gserver::MachineOptions options;
+  options.ranks = setup.ranks;
   if (setup.predicts) {
     options.predictions = [this](std::span<const gserver::OutputRows> layers) {
       predictions.insert(predictions.end(), layers[0].values.begin(), layers[0].values.end());

@@ -53,6 +53,7 @@ class Harness {
     std::vector<SlotType> slots;
     std::string settings = "learning_rate: 1";
     bool predicts = false;
+    math::Communicator* ranks = nullptr;
   };
 
   Harness(math::Device& device, math::ThreadPool& pool, const Setup& setup);
