@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -103,10 +104,9 @@ class ProcessRanks::Watch {
     say(kFailed);
     if (launch_.rank > 0) std::this_thread::sleep_for(kTimeForLowerRanksToFail);
     if (lowerRankHasFailed_) std::this_thread::sleep_for(kTimeForAnotherToShow);
-    show();
+    if (!hasEnded_) show();
     say(kEnded + status);
-    std::this_thread::sleep_for(kTimeToSpreadTheEnd);
-    _exit(status);
+    end(status);
   }
 
  private:
@@ -115,6 +115,14 @@ class ProcessRanks::Watch {
     bool hasLeft = false;
     std::atomic<int64_t> heardAt = 0;
   };
+
+  // The launcher signals all ranks once one has gone, so the news must reach them first.
+  [[noreturn]] void end(int status) {
+    hasEnded_ = true;
+    std::signal(SIGTERM, SIG_IGN);
+    std::this_thread::sleep_for(kTimeToSpreadTheEnd);
+    _exit(status);
+  }
 
   void say(int32_t notice) {
     notice_ = notice;
@@ -162,7 +170,7 @@ class ProcessRanks::Watch {
       if (r == launch_.rank) continue;
       Peer& peer = peers_[r];
       while (!peer.hasLeft && mpi_->isDone(noticeChannel(r))) {
-        if (peer.notice >= kEnded) _exit(peer.notice - kEnded);
+        if (peer.notice >= kEnded) end(peer.notice - kEnded);
         if (peer.notice == kFailed && r < launch_.rank) lowerRankHasFailed_ = true;
         peer.heardAt = ticks_.load();
         peer.hasLeft = peer.notice == kLeaving;
@@ -200,6 +208,7 @@ class ProcessRanks::Watch {
   std::vector<Peer> peers_;
   std::atomic<int64_t> ticks_ = 0;
   std::atomic<bool> hasStarted_ = false;
+  std::atomic<bool> hasEnded_ = false;
   std::atomic<bool> advances_ = false;
   std::atomic<bool> lowerRankHasFailed_ = false;
   std::atomic<int32_t> notice_ = kAlive;

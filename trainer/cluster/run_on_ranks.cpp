@@ -26,8 +26,8 @@ namespace {
 
 using RunJob = std::function<int(const Options&)>;
 
-// These may differ from machine to machine.
-constexpr std::array kLocalFlags = {"cuda_dir", "cudnn_dir", "gpu_id", "python_bin"};
+// These may differ from rank to rank.
+constexpr std::array kLocalFlags = {"cuda_dir", "cudnn_dir", "gpu_id", "minloglevel", "python_bin"};
 constexpr std::chrono::seconds kTimeForThreadsToLeave{10};
 
 // glog writes to standard error for all threads or none.
