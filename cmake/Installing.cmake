@@ -79,7 +79,6 @@ if(TARGET paddle_api)
   set_target_properties(paddle_api PROPERTIES
     EXPORT_NAME model VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   target_include_directories(paddle_api INTERFACE $<INSTALL_INTERFACE:include>)
-  target_compile_features(paddle_api INTERFACE cxx_std_20)
   install_relocatable(paddle_api lib EXPORT PaddleTrainerConfig)
   install_folders(include api/include/)
   install_folders(share/paddle api/example)
