@@ -8,4 +8,5 @@ PYBIND11_MODULE(_engine, module) {
   // The later registration is tried first.
   py::register_local_exception<math::Error>(module, "Error", PyExc_ValueError);
   py::register_local_exception<math::MachineError>(module, "MachineError", PyExc_RuntimeError);
+  binding::addModelDescription(module);
 }

@@ -23,6 +23,7 @@ constexpr const char* kHelp = R"(Usage: paddle COMMAND [ARGUMENTS]
   predict        --model=DIR --input=FILE: a prediction for each row
   recommend      --model=DIR [--users=A,B] [--top_k=N]: each user's best unseen items
   embeddings     --model=DIR [--feature=NAME]: the vector of each id
+  export         --onnx --model=DIR [--output=FILE]: a model and its vocabularies as an ONNX graph
   merge_model    --model_dir=DIR --model_file=OUT [--config_file=CONFIG]: a model as one file
   dump_config    CONFIG [ARGS [--whole | --binary]]: the network that a config describes
   make_diagram   CONFIG OUT.dot [ARGS]: the same as a Graphviz graph
@@ -87,6 +88,7 @@ int main(int argc, char** argv) {
   for (const char* tool : {"dump_config", "plotcurve", "upgrade"}) {
     if (command == tool) return becomePython("paddle.utils." + command, arguments);
   }
+  if (command == "export") return becomePython("paddle.export", arguments);
   if (command == "make_diagram") return becomePython("paddle.utils.make_model_diagram", arguments);
   if (command == "version" || command == "--version") return becomeTrainer({"--version"});
   if (command == "usage") return trainer::kSuccess;

@@ -1,0 +1,56 @@
+"""Writes a trained model, with its vocabularies, as an ONNX graph. See docs/onnx.md."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class ExportError(ValueError):
+    """The model has something that ONNX cannot express, or an option does not suit it."""
+
+
+class Tensor(NamedTuple):
+    """An input or output of the graph."""
+
+    name: str
+    dtype: str
+    shape: tuple[int | str, ...]
+
+
+def to_onnx(
+    model: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    layers: Sequence[str] = (),
+    integer_ids: Sequence[str] = (),
+    sparse_inputs: Sequence[str] = (),
+) -> tuple[list[Tensor], list[Tensor]]:
+    """Writes the file, and returns the graph's inputs and outputs.
+
+    `layers` are exported in place of the prediction. The columns in `integer_ids` are fed as int64,
+    not as text. The provider's slots in `sparse_inputs` are fed as indices and values.
+    """
+    _require_onnx()
+    from paddle.export import files, network
+    from paddle.export.description import Description
+
+    graph = network.convert(Description(os.fspath(model), layers), integer_ids, sparse_inputs)
+    files.save(graph, os.fspath(output))
+    return list(graph.inputs.values()), graph.outputs
+
+
+def _require_onnx() -> None:
+    try:
+        import onnx
+
+        if onnx.defs.onnx_opset_version() >= 20:
+            return
+    except ModuleNotFoundError:
+        pass
+    raise ImportError(
+        f"exporting needs the onnx package, 1.15 or newer, in {sys.executable}; "
+        "run `pip install onnx --upgrade`"
+    )
