@@ -10,7 +10,9 @@ endif()
 message(STATUS "Python binding: for ${Python_EXECUTABLE}")
 
 Python_add_library(paddle_engine MODULE WITH_SOABI
+  columns.cpp
   description.cpp
+  model.cpp
   module.cpp)
 target_link_libraries(paddle_engine PRIVATE pybind11::headers paddle_jobs)
 # Only the entry point is exported, so nothing clashes with the process's other extensions.

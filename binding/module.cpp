@@ -9,4 +9,5 @@ PYBIND11_MODULE(_engine, module) {
   py::register_local_exception<math::Error>(module, "Error", PyExc_ValueError);
   py::register_local_exception<math::MachineError>(module, "MachineError", PyExc_RuntimeError);
   binding::addModelDescription(module);
+  binding::addModel(module);
 }
