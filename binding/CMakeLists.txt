@@ -1,6 +1,13 @@
-# The Python extension `paddle._engine`. The programs do not need it.
+# The Python extensions `paddle._engine` and `paddle._encoder`. The programs need neither.
 find_package(Python 3.9 QUIET COMPONENTS Interpreter Development.Module)
 if(Python_FOUND)
+  # Providers use it where it suits their interpreter.
+  Python_add_library(paddle_encoder MODULE WITH_SOABI encoder.cpp)
+  set_target_properties(paddle_encoder PROPERTIES
+    OUTPUT_NAME _encoder
+    LIBRARY_OUTPUT_DIRECTORY ${PADDLE_RESOURCE_DIR}
+    CXX_VISIBILITY_PRESET hidden)
+  add_dependencies(paddle_trainer paddle_encoder)
   find_package(pybind11 CONFIG QUIET)
 endif()
 if(NOT pybind11_FOUND)
@@ -12,9 +19,14 @@ message(STATUS "Python binding: for ${Python_EXECUTABLE}")
 Python_add_library(paddle_engine MODULE WITH_SOABI
   columns.cpp
   description.cpp
+  fed_batch.cpp
+  machine.cpp
   model.cpp
-  module.cpp)
-target_link_libraries(paddle_engine PRIVATE pybind11::headers paddle_jobs)
+  module.cpp
+  runtime.cpp
+  training.cpp)
+target_link_libraries(paddle_engine PRIVATE pybind11::headers paddle_jobs PkgConfig::gflags)
+add_dependencies(paddle_engine paddle_encoder)
 # Only the entry point is exported, so nothing clashes with the process's other extensions.
 target_link_options(paddle_engine PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(paddle_engine PROPERTIES

@@ -1,5 +1,6 @@
 #include "binding/module.h"
 
+#include "binding/runtime.h"
 #include "math/error.h"
 
 namespace py = pybind11;
@@ -10,4 +11,6 @@ PYBIND11_MODULE(_engine, module) {
   py::register_local_exception<math::MachineError>(module, "MachineError", PyExc_RuntimeError);
   binding::addModelDescription(module);
   binding::addModel(module);
+  binding::startLogging();
+  binding::addTraining(module);
 }

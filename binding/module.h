@@ -9,5 +9,6 @@ namespace binding {
 // Each adds its classes to `paddle._engine`. python/paddle/_engine.pyi describes them.
 void addModelDescription(pybind11::module_& module);
 void addModel(pybind11::module_& module);
+void addTraining(pybind11::module_& module);
 
 }  // namespace binding

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from paddle.config import checks
 from paddle.config.arguments import Arguments
-from paddle.config.errors import ConfigError, Place, current_place, suggestion
+from paddle.config.errors import ConfigError, Place, current_place, logger, suggestion
 from paddle.config.message import Message
 
 # Written into every config at the schema's default, as stored models have them.
@@ -43,6 +44,9 @@ class Builder:
         self.storage_of: Callable[[str], tuple[bool, str, bool]] | None = None
         self.layers: dict[str, Message] = {}
         self.parameters: dict[str, Message] = {}
+        # Only paddle.v2 uses these: by parameter, and by data layer.
+        self.initializers: dict[str, Callable[[str], Any]] = {}
+        self.typed_inputs: dict[str, tuple[Any, dict[str, Any]]] = {}  # each with its keywords
         root = Message("SubModelConfig", name="root", is_recurrent_layer_group=False)
         self.model.sub_models = [root]
         self.open_networks = [root]  # the root, then the recurrent groups being defined
@@ -115,6 +119,8 @@ class Builder:
         fields: dict[str, Any] = {**_INITIAL_VALUES, "size": math.prod(dims)}
         for source in (self.parameter_defaults, given):
             fields.update((key, value) for key, value in source.items() if value is not None)
+        if "initializer" in fields:
+            self.initializers.setdefault(name, fields.pop("initializer"))
         if name in self.parameters:
             return _require_shape(self.parameters[name], dims, fields["size"])
         if self.storage_of:
@@ -156,6 +162,11 @@ class Builder:
         for source in (self.config.data_config, self.config.test_data_config):
             source.usage_ratio = self.usage_ratio
         self.arguments.report_unread()
+        for name in self.initializers:
+            logger.warning(
+                f'the trainer never calls the initializer of "{name}"; load values with '
+                "--init_model_path"
+            )
         return self.config
 
     def _require_root(self, what: str) -> None:
@@ -217,3 +228,14 @@ def start(arguments: str = "") -> Builder:
     global _current
     _current = Builder(arguments)
     return _current
+
+
+@contextlib.contextmanager
+def aside() -> Iterator[Builder]:
+    """What is defined within leaves no trace."""
+    global _current
+    before = _current
+    try:
+        yield start()
+    finally:
+        _current = before

@@ -56,11 +56,43 @@ class Message:
         """A message with fields of its own, which shares the messages that they hold."""
         return Message(self._type, **self._values)
 
+    def deep_copy(self) -> Message:
+        copy = self.copy()
+        for name, value in copy._values.items():
+            if isinstance(value, Message):
+                copy._values[name] = value.deep_copy()
+            elif value and isinstance(value, list) and isinstance(value[0], Message):
+                copy._values[name] = [item.deep_copy() for item in value]
+        return copy
+
+    def walk(self) -> Iterator[Message]:
+        """It, and all the messages within it."""
+        yield self
+        for _, value in self._items():
+            if isinstance(value, Message):
+                yield from value.walk()
+
     def HasField(self, name: str) -> bool:
         return self._field(name).name in self._values
 
     def SerializeToString(self) -> bytes:
         return b"".join(_encoded(field, value) for field, value in self._items())
+
+    def ParseFromString(self, data: bytes) -> None:
+        """Replaces its fields. Those that the schema lacks are skipped."""
+        self._values.clear()
+        by_number = {field.number: field for field in fields_of(self._type).values()}
+        try:
+            for number, payload in _wire_fields(data):
+                if number in by_number:
+                    field = by_number[number]
+                    for value in _decoded(field, payload):
+                        if field.repeated:
+                            getattr(self, field.name).append(value)
+                        else:
+                            self._values[field.name] = value
+        except (IndexError, TypeError, struct.error):
+            raise ConfigError(f"the bytes are not those of a {self._type}") from None
 
     def _field(self, name: str) -> Field:
         fields = fields_of(self._type)
@@ -133,3 +165,49 @@ def _encoded(field: Field, value: Any) -> bytes:
     else:
         wire_type, payload = 0, _varint(value)
     return _varint(field.number << 3 | wire_type) + payload
+
+
+def _read_varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number, and where it ends."""
+    value = 0
+    for length in range(10):
+        value |= (data[at + length] & 0x7F) << 7 * length
+        if data[at + length] < 0x80:
+            return value % 2**64, at + length + 1
+    raise IndexError
+
+
+def _wire_fields(data: bytes) -> Iterator[tuple[int, Any]]:
+    """Each field's number, and its integer or bytes."""
+    at = 0
+    while at < len(data):
+        key, at = _read_varint(data, at)
+        if key & 7 == 0:
+            value, at = _read_varint(data, at)
+            yield key >> 3, value
+            continue
+        length, at = _read_varint(data, at) if key & 7 == 2 else ({1: 8, 5: 4}.get(key & 7, -1), at)
+        if not 0 <= length <= len(data) - at:
+            raise IndexError
+        yield key >> 3, data[at : at + length]
+        at += length
+
+
+def _decoded(field: Field, payload: Any) -> Iterator[object]:
+    if field.is_message:
+        message = Message(field.type)
+        message.ParseFromString(payload)
+        yield message
+    elif field.type == "string":
+        yield str(payload, "utf-8", "surrogateescape")
+    elif field.type in REAL_TYPES:
+        yield from (value for (value,) in struct.iter_unpack(f"<{field.type[0]}", payload))
+    elif isinstance(payload, bytes):  # packed
+        at = 0
+        while at < len(payload):
+            value, at = _read_varint(payload, at)
+            yield from _decoded(field, value)
+    elif field.type == "bool":
+        yield bool(payload)
+    else:
+        yield payload - 2**64 if field.type.startswith("int") and payload >> 63 else payload

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from paddle.provider.encoder import Encoder
@@ -17,6 +18,7 @@ from paddle.provider.slot import Slot
 
 
 class _Packed(NamedTuple):
+    last: int  # the number of its last sample
     samples: int
     parts: list[bytes]  # as `Encoder.take` returns them
 
@@ -39,7 +41,7 @@ class BatchEncoder(Encoder):
             count = _length(values[0])
             packed = self._pack(values, count) if count else None
             if packed:
-                yield latest + count, packed
+                yield latest + count, _Packed(latest + count, count, packed)
             elif count:
                 samples = zip(*map(_samples_of, self._slots, values))
                 if len(values) == 1:
@@ -48,14 +50,14 @@ class BatchEncoder(Encoder):
             latest += count
 
     def fill(self, samples: Iterator[tuple[int, Any]], count: int, place: memoryview) -> None:
-        for place[1], sample in samples:
-            if type(sample) is _Packed:
-                self._packed_samples += super().__len__() + sample.samples
-                self._packed += [super().take(), sample.parts]
-            else:
-                self.add([(place[1], sample)], place)
-            if len(self) >= count:
+        while len(self) < count:
+            ends: list[_Packed] = []
+            self.add(islice(_until_packed(samples, ends), count - len(self)), place)
+            if not ends:
                 return
+            place[1], samples_in_it, parts = ends[0]
+            self._packed_samples += super().__len__() + samples_in_it
+            self._packed += [super().take(), parts]
 
     def take(self) -> list[bytes]:
         parts = [part for same in zip(*self._packed, super().take()) for part in same]
@@ -77,9 +79,12 @@ class BatchEncoder(Encoder):
                     f'a batch has {_length(values[0])} samples of "{self._names[0]}", but '
                     f'{_length(value)} of "{name}"'
                 )
-        return values
+        return [
+            value.toarray() if slot.width == slot.dim and hasattr(value, "toarray") else value
+            for slot, value in zip(self._slots, values)
+        ]
 
-    def _pack(self, values: list[Any], count: int) -> _Packed | None:
+    def _pack(self, values: list[Any], count: int) -> list[bytes] | None:
         runs = [self._runs(slot, value, count) for slot, value in zip(self._slots, values)]
         if self._calc_batch_size or any(run is None for run in runs):
             return None
@@ -90,7 +95,7 @@ class BatchEncoder(Encoder):
             if slot.width is None:
                 parts.append((4 * lengths).astype("=i4").tobytes())
             parts.append(words.tobytes())
-        return _Packed(count, parts)
+        return parts
 
     def _runs(self, slot: Slot, value: Any, count: int) -> Any:
         """The words of all samples and how many each has, or None."""
@@ -134,6 +139,17 @@ class BatchEncoder(Encoder):
             return None
         ids = array.astype("=i4", copy=False)
         return ids if ids is array or (ids == array).all() else None
+
+
+def _until_packed(
+    samples: Iterator[tuple[int, Any]], ends: list[_Packed]
+) -> Iterator[tuple[int, Any]]:
+    """The samples before the next packed batch, which goes to `ends`."""
+    for numbered in samples:
+        if type(numbered[1]) is _Packed:
+            ends.append(numbered[1])
+            return
+        yield numbered
 
 
 def _length(value: Any) -> int:

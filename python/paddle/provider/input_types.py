@@ -44,6 +44,8 @@ def whole_number(value: Any, what: str) -> int:
 class InputType:
     """`dim` is the width of a step, or for ids their range."""
 
+    __module__ = "paddle.trainer.PyDataProvider2"  # as a pickled topology names it
+
     def __init__(self, dim: float, seq_type: int, tp: int) -> None:
         self.dim = whole_number(dim, "the size of an input type")
         if self.dim < 1:
@@ -52,6 +54,9 @@ class InputType:
             raise ProviderError(f"no input type has seq_type={seq_type!r} and type={tp!r}")
         self.seq_type = int(seq_type)
         self.type = int(tp)
+
+    def __getstate__(self) -> tuple[None, dict[str, int]]:
+        return None, vars(self)  # the original's class has slots
 
     def __repr__(self) -> str:
         return f"InputType(dim={self.dim}, seq_type={self.seq_type}, tp={self.type})"

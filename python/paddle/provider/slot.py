@@ -62,6 +62,8 @@ class Slot:
 
     def numbers(self, value: Any) -> Sequence[Any]:
         """A dense step as `dim` items."""
+        if hasattr(value, "toarray"):
+            value = value.toarray()
         if not hasattr(value, "__array__"):
             items = self._items(value, f"a list of {self.dim} numbers")
             self._check_width(len(items))
@@ -84,6 +86,8 @@ class Slot:
         return b"".join([_pack_int(len(step) // entry_bytes) + step for step in steps])
 
     def _dense(self, value: Any) -> bytes:
+        if hasattr(value, "toarray"):
+            value = value.toarray()
         if hasattr(value, "__array__"):
             return bytes(self._array(value).astype("=f4", copy=False).tobytes())
         numbers = self.numbers(value)
@@ -93,9 +97,17 @@ class Slot:
             return b"".join(map(self._number, numbers))
 
     def _indices(self, value: Any) -> bytes:
+        if hasattr(value, "tocsr"):
+            row = self._sparse_row(value)
+            if not (row.data == 1).all():
+                raise BadSample("is binary, unlike its matrix", self.number)
+            value = row.indices
         return self._ids(list(value) if isinstance(value, set) else value, "a list of indices")
 
     def _pairs(self, value: Any) -> bytes:
+        if hasattr(value, "tocsr"):
+            row = self._sparse_row(value)
+            value = list(zip(row.indices.tolist(), row.data.tolist()))
         pairs = self._items(value, "a list of (index, value) pairs")
         try:
             return b"".join(starmap(_pack_pair, pairs))
@@ -129,6 +141,12 @@ class Slot:
             return pack_floats[1](value)
         except Exception:
             raise self._wrong(value, "a number that fits float32") from None
+
+    def _sparse_row(self, value: Any) -> Any:
+        if value.shape[:-1] not in ((), (1,)):
+            raise BadSample(f"has a matrix of {value.shape[0]} rows where one belongs", self.number)
+        self._check_width(value.shape[-1])
+        return value.tocsr()
 
     def _array(self, value: Any) -> Any:
         array = value.__array__()

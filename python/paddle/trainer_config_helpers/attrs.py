@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from paddle.config import checks
-from paddle.config.errors import ConfigError, warn
+from paddle.config.errors import ConfigError
 from paddle.config.exports import export
 from paddle.config.message import Message
 
@@ -55,10 +55,8 @@ class ParameterAttribute:
     ) -> None:
         if is_static and sparse_update:
             raise ConfigError("a parameter cannot have both is_static and sparse_update")
-        if initializer is not None:
-            if not callable(initializer):
-                raise ConfigError("initializer must be a function")
-            warn("the trainer never calls an initializer; load values with --init_model_path")
+        if initializer is not None and not callable(initializer):
+            raise ConfigError("initializer must be a function")
         self.name = name
         # ParameterConfig fields; `None` leaves one to the default_* functions.
         self.fields: dict[str, Any] = {
@@ -79,6 +77,7 @@ class ParameterAttribute:
                 learning_method=learning_method,
             )
         Message("ParameterConfig", name=name, **self.fields)  # refuses a bad value on this line
+        self.fields["initializer"] = initializer
 
 
 def _initial_values(

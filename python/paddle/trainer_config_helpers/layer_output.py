@@ -42,6 +42,7 @@ class LayerOutput:
         self.size = size or 0
         self.outputs = list(outputs or ["default"])
         self.reverse = reverse
+        self.data_type: Any = None  # of a data layer of paddle.v2
 
     def __repr__(self) -> str:
         return f'layer "{self.name}"'
@@ -73,6 +74,9 @@ class LayerOutput:
 
     def __mul__(self, other: LayerOutput | float) -> LayerOutput:
         return _arithmetic("multiply", self, other)
+
+    def __neg__(self) -> LayerOutput:
+        return self * -1.0
 
     __radd__ = __add__
     __rmul__ = __mul__

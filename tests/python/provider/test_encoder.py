@@ -1,19 +1,34 @@
 import array
 import collections
+import random
 import struct
 
 import pytest
 
+from paddle import extension
+from paddle.provider.columns import PlainColumns
 from paddle.provider.encoder import Encoder
 from paddle.provider.errors import BadSample, SampleFailure
+from paddle.provider.slot import Slot
 from paddle.trainer.PyDataProvider2 import *
+
+
+@pytest.fixture(autouse=True, params=["compiled", "plain"])
+def loop(request, monkeypatch):
+    if request.param == "plain":
+        monkeypatch.setattr("paddle.provider.encoder.CompiledColumns", PlainColumns)
+        return
+    try:
+        extension.load("paddle._encoder")
+    except ImportError as error:
+        pytest.skip(str(error))
 
 
 def encode(types, samples, weigh=None):
     by_name = isinstance(types, dict)
     names = list(types) if by_name else [f"slot{n}" for n in range(len(types))]
     encoder = Encoder(names, list(types.values()) if by_name else types, by_name, False, weigh)
-    encoder.add(enumerate(samples, 1), [0, 0])
+    encoder.add(enumerate(samples, 1), memoryview(bytearray(16)).cast("q"))
     return b"".join(encoder.take())
 
 
@@ -84,7 +99,7 @@ def test_an_array_of_the_wrong_size_or_type_is_refused():
         ([integer_value(2)], {"slot0": 1}, "input_types is a list"),
         ([integer_value(2)] * 2, "01", "not a list of 2"),
         ([integer_sequence(2)], {0, 1}, "a list of ids"),
-        ([integer_sequence(2)], iter([0, 0.5]), "0.5 .* an integer"),
+        ([integer_sequence(2)], {0: 0, 1: 0.5}.values(), "0.5 .* an integer"),
         ([integer_value_sub_sequence(2)], [0, 1], "a list of steps"),
         ([sparse_binary_vector(2)] * 2, [[], {0: 1.0}], "a list of indices"),
         ([sparse_float_vector(9)], [(1, 2, 3), (4,)], r"an \(index, value\) pair"),
@@ -104,3 +119,55 @@ def test_user_code_that_runs_after_the_yield_is_reported():
     for weight in (-1, 0.5, None):
         with pytest.raises(SampleFailure, match="calc_batch_size returned"):
             encode([integer_value(9)], [0], weigh=lambda _, weight=weight: weight)
+
+
+def test_any_value_gives_the_words_or_the_message_of_its_slot():
+    np = pytest.importorskip("numpy")
+    draw = random.Random(0)
+    odd = [None, -1, -1.0, 2**31, 2**70, True, "1", b"\1\2", 0.5, np.int8(3), np.float32(2), []]
+
+    def spoilt(value):
+        if draw.random() < 0.03:
+            return draw.choice(odd)
+        if not isinstance(value, list):
+            return value
+        items = [spoilt(item) for item in value]
+        try:
+            return draw.choice([list, list, tuple, np.array])(items)
+        except ValueError:  # ragged
+            return items
+
+    def some(make):
+        return lambda: [make() for _ in range(draw.randrange(4))]
+
+    def outcome(work, *arguments):
+        try:
+            return work(*arguments)
+        except BadSample as error:
+            return str(error)
+
+    def id():
+        return draw.randrange(9)
+
+    steps = [lambda: [draw.random(), id()], some(id), some(lambda: [id(), id()]), id]
+    for _ in range(600):
+        kind, level = draw.randrange(4), draw.randrange(3)
+        slot = Slot(0, InputType(2, level, kind))
+        value = spoilt([steps[kind], some(steps[kind]), some(some(steps[kind]))][level]())
+        expected = outcome(slot.encode, value)
+        if isinstance(expected, bytes) and slot.width is None:
+            expected = struct.pack("i", len(expected)) + expected
+        assert outcome(encode, [InputType(2, level, kind)], [value]) == expected, value
+
+
+def test_a_list_that_shrinks_while_it_is_read_is_harmless():
+    class Clearing:
+        def __float__(self):
+            row.clear()
+            return 1.0
+
+    row = [Clearing(), *map(float, range(30))]
+    try:
+        assert len(encode([dense_vector(31)], [row])) == 4 * 31
+    except BadSample as error:
+        assert "has 0 numbers" in str(error)

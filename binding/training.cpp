@@ -1,0 +1,148 @@
+#include <pybind11/stl.h>
+
+#include "binding/keep_signal_handlers.h"
+#include "binding/machine.h"
+#include "binding/module.h"
+
+namespace py = pybind11;
+
+namespace binding {
+namespace {
+
+// The GIL goes first, so that the holder of the turn never waits for it.
+template <class Work>
+auto inTurn(Runtime& runtime, const Work& work) {
+  const py::gil_scoped_release released;
+  const std::lock_guard turn(runtime.turn());
+  const KeepSignalHandlers handlers(!runtime.device().traits().isHost);
+  return work();
+}
+
+template <class Result, class... Arguments>
+auto inTurn(Result (Machine::*method)(Arguments...)) {
+  return [method](Machine& machine, Arguments... arguments) {
+    return inTurn(machine.runtime(), [&] { return (machine.*method)(arguments...); });
+  };
+}
+
+template <class Use>
+void withFloats(Runtime& runtime, const py::buffer& array, bool writes, const Use& use) {
+  const py::buffer_info flat = array.request(writes);
+  if (flat.format != "f" || flat.ndim != 1 || (flat.size > 1 && flat.strides[0] != flat.itemsize)) {
+    throw py::type_error("a flat, contiguous array of float32 is needed");
+  }
+  inTurn(runtime, [&] { use(std::span(static_cast<float*>(flat.ptr), flat.size)); });
+}
+
+template <class T>
+py::bytearray bytesOf(const std::vector<T>& elements) {
+  return {reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(T)};
+}
+
+py::tuple toPython(const LayerRows& layer) {
+  return py::make_tuple(layer.rows, layer.width, layer.holdsIds, bytesOf(layer.values),
+                        bytesOf(layer.ids), bytesOf(layer.sequenceStarts),
+                        bytesOf(layer.subSequenceStarts), bytesOf(layer.scores));
+}
+
+// From `Encoder.layout`.
+gserver::SampleLayout layoutOf(const py::list& names, const py::dict& given) {
+  gserver::SampleLayout layout;
+  for (const py::handle entry : given["slots"]) {
+    const auto slot = entry.cast<std::vector<int64_t>>();
+    layout.slots.push_back(
+        {names[layout.slots.size()].cast<std::string>(),
+         {gserver::SlotKind(slot.at(0)), slot.at(1), gserver::SequenceLevel(slot.at(2))},
+         static_cast<int>(slot.at(3)),
+         slot.at(4)});
+  }
+  layout.columnWidths = given["widths"].cast<std::vector<int64_t>>();
+  return layout;
+}
+
+// Freeing a machine's memory is work for the device too.
+struct DeleteInTurn {
+  void operator()(Machine* machine) const {
+    const std::shared_ptr<Runtime> runtime = machine->sharedRuntime();
+    inTurn(*runtime, [&] { delete machine; });
+  }
+};
+
+}  // namespace
+
+void addTraining(py::module_& module) {
+  module.def("layers_for", layersFor);
+
+  py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime", py::module_local())
+      .def(py::init([](const std::map<std::string, std::string>& flags) {
+        const py::gil_scoped_release released;
+        const KeepSignalHandlers handlers(true);
+        return std::make_shared<Runtime>(flags);
+      }))
+      .def("description", [](Runtime& runtime) { return runtime.device().traits().description; })
+      .def("draw", [](Runtime& runtime, const std::string& parameter, const py::buffer& values) {
+        withFloats(runtime, values, true,
+                   [&](std::span<float> flat) { runtime.drawInitialValues(parameter, flat); });
+      });
+
+  using Holder = std::unique_ptr<Machine, DeleteInTurn>;
+  py::class_<Machine, Holder>(module, "Machine", py::module_local())
+      .def(py::init([](const std::shared_ptr<Runtime>& runtime, const std::string& config,
+                       const py::list& names, const py::dict& layout, int purpose) {
+        const gserver::SampleLayout slots = layoutOf(names, layout);
+        return Holder(inTurn(*runtime, [&] {
+          return new Machine(runtime, config, slots, static_cast<Machine::Purpose>(purpose));
+        }));
+      }))
+      .def("read",
+           [](Machine& machine, const std::string& name, const py::buffer& values, bool asSaved) {
+             withFloats(machine.runtime(), values, true,
+                        [&](std::span<float> flat) { machine.read(name, flat, asSaved); });
+           })
+      .def("write",
+           [](Machine& machine, const std::string& name, const py::buffer& values) {
+             withFloats(machine.runtime(), values, false,
+                        [&](std::span<float> flat) { machine.write(name, flat); });
+           })
+      .def("read_gradient",
+           [](Machine& machine, const std::string& name, const py::buffer& gradient) {
+             withFloats(machine.runtime(), gradient, true,
+                        [&](std::span<float> flat) { machine.readGradient(name, flat); });
+           })
+      .def("feed",
+           [](Machine& machine, bool forTraining, const std::vector<std::string_view>& parts,
+              size_t samples) {
+             inTurn(machine.runtime(), [&] { machine.data(forTraining).feed(parts, samples); });
+           })
+      .def("describe_bad_id",
+           [](Machine& machine, size_t slot, const std::string& id) {
+             return machine.data(false).checker(slot).describeBadId(id);
+           })
+      .def("output",
+           [](Machine& machine, const std::string& layer) {
+             return toPython(inTurn(&Machine::output)(machine, layer));
+           })
+      .def("predict",
+           [](Machine& machine) {
+             py::list layers;
+             for (const auto& layer : inTurn (&Machine::predict)(machine)) {
+               layers.append(toPython(layer));
+             }
+             return layers;
+           })
+      .def("randomize", inTurn(&Machine::randomize))
+      .def("load", inTurn(&Machine::load))
+      .def("start_training", inTurn(&Machine::startTraining))
+      .def("take_over", inTurn(&Machine::takeOver))
+      .def("start_pass", inTurn(&Machine::startPass))
+      .def("pause", inTurn(&Machine::pause))
+      .def("train", inTurn(&Machine::train))
+      .def("finish_pass", inTurn(&Machine::finishPass))
+      .def("cost", inTurn(&Machine::cost))
+      .def("batch_figures", inTurn(&Machine::batchFigures))
+      .def("start_test", inTurn(&Machine::startTest))
+      .def("test", inTurn(&Machine::test))
+      .def("finish_test", inTurn(&Machine::finishTest));
+}
+
+}  // namespace binding
