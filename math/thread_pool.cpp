@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "math/cgroup.h"
+#include "math/thread_choice.h"
 
 namespace math {
 namespace {
@@ -98,6 +99,10 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::dispatch(Trampoline trampoline, const void* work) {
+  if (helpers_.empty() || ThreadChoice::Scope::keepsThisThreadAlone()) {
+    for (int share = 0; share < shares_; ++share) trampoline(work, share);
+    return;
+  }
   trampoline_ = trampoline;
   work_ = work;
   const uint32_t round = ++round_;

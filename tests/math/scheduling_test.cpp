@@ -1,11 +1,14 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <chrono>
 #include <random>
+#include <thread>
 
 #include "math/error.h"
 #include "math/matrix.h"
 #include "math/recorder.h"
+#include "math/thread_choice.h"
 #include "tests/math/test_devices.h"
 
 namespace math {
@@ -30,6 +33,32 @@ TEST(ThreadPool, RethrowsTheFirstFailureAndGoesOn) {
   std::atomic<int64_t> sum = 0;
   pool.forEach(101, [&](int64_t i) { sum += i; });
   EXPECT_EQ(sum, 5050);
+}
+
+// How many of 10,000 repeats run alone, if they take these microseconds.
+int repeatsAlone(ThreadChoice& choice, int alone, int shared) {
+  int count = 0;
+  for (int repeat = 0; repeat < 10000; ++repeat) {
+    count += choice.isAlone() ? 1 : 0;
+    choice.addTime(std::chrono::microseconds(choice.isAlone() ? alone : shared));
+    choice.finishRepeat();
+  }
+  return count;
+}
+
+TEST(ThreadChoice, FollowsTheFasterWayAndNeverTriesLongWorkAlone) {
+  ThreadChoice choice;
+  EXPECT_LT(repeatsAlone(choice, 100, 60), 200);
+  EXPECT_GT(repeatsAlone(choice, 100, 150), 8500);
+  ThreadPool pool(4);
+  {
+    const ThreadChoice::Scope scope(choice);
+    std::vector<std::thread::id> threads(4);
+    pool.run([&](int share) { threads[share] = std::this_thread::get_id(); });
+    EXPECT_THAT(threads, testing::Each(std::this_thread::get_id()));
+  }
+  EXPECT_FALSE(ThreadChoice::Scope::keepsThisThreadAlone());
+  EXPECT_EQ(repeatsAlone(choice, 9000, 5000), 1);
 }
 
 TEST(Recorder, ColumnRangesOfOneMatrixShareAWave) {
