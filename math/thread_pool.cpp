@@ -59,8 +59,8 @@ class CoreWatch {
   }
 
  private:
-  static constexpr auto kPeriod = 12ms;  // several time slices
-  static constexpr auto kLongestRest = 256ms;
+  static constexpr auto kPeriod = 9ms;  // a few time slices
+  static constexpr auto kLongestRest = 64ms;
 
   static Clock::duration cpuTime() {
     timespec time{};
