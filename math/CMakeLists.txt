@@ -36,6 +36,7 @@ add_library(paddle_math STATIC
   matrix.cpp
   recorder.cpp
   scheduler.cpp
+  thread_choice.cpp
   thread_pool.cpp
   windows.cpp)
 target_link_libraries(paddle_math

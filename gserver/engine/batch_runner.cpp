@@ -67,7 +67,9 @@ std::optional<int64_t> BatchRunner::runBatch() {
 
 void BatchRunner::flush() {
   const int first = std::exchange(enqueued_, accepted_);
-  if (first < accepted_) recording_->program->run(&staging(), first, accepted_ - first);
+  if (first == accepted_) return;
+  const math::ThreadChoice::Scope scope(threads_);
+  recording_->program->run(&staging(), first, accepted_ - first);
 }
 
 void BatchRunner::drain() {
@@ -118,6 +120,8 @@ bool BatchRunner::stageWindow() {
   restOfWindow_ = std::max(0, restOfWindow_ - staged_);
   if (staged_ == 0) return false;
 
+  if (device_.traits().isHost) threads_.finishRepeat();
+  const math::ThreadChoice::Scope scope(threads_);
   std::byte* memory = nullptr;
   if (recording_) {
     turn_ = (turn_ + 1) % recording_->staging.size();

@@ -8,6 +8,7 @@
 #include "gserver/data/data_provider.h"
 #include "gserver/engine/result_ring.h"
 #include "math/operation.h"
+#include "math/thread_choice.h"
 #include "math/thread_pool.h"
 
 namespace gserver {
@@ -76,6 +77,7 @@ class BatchRunner {
 
   math::Device& device_;
   math::ThreadPool& pool_;
+  math::ThreadChoice threads_;  // a repeat is a window
   DataProvider& provider_;
   Routine& routine_;
   std::vector<BatchPlan> plans_;
