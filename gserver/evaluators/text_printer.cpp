@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "gserver/cluster/sharing.h"
 #include "gserver/evaluators/evaluator_types.h"
 #include "gserver/evaluators/kept_rows.h"
 
@@ -83,7 +84,9 @@ class TextPrinter final : public Printer {
         throw math::Error("result_file would overwrite dict_file, {}", dictionary);
       }
     }
-    file_ = openResults(path_);
+    // Every rank gets all the rows, and the first writes them.
+    const Sharing* sharing = setup.network.schema.sharing();
+    if (sharing == nullptr || sharing->ranks().rank() == 0) file_ = openResults(path_);
   }
 
   void record(Step& step) const override {
@@ -116,7 +119,7 @@ class TextPrinter final : public Printer {
       }
       text += '\n';
     }
-    if (*file_ << text << std::flush) return;
+    if (!file_ || *file_ << text << std::flush) return;
     throw math::Error(R"(evaluator "{}": cannot write {}: {})", name_, path_, std::strerror(errno));
   }
 
