@@ -67,4 +67,29 @@ std::string scalarEvent(int64_t step, const std::string& group,
   return stampedRecord(event);
 }
 
+std::optional<Event> EventReader::next() {
+  constexpr uint64_t kMostBytes = 16 << 20;
+  constexpr int64_t kChecksumBytes = sizeof(uint32_t);
+  uint64_t length = 0;
+  file_.read(reinterpret_cast<char*>(&length), sizeof length);
+  if (!file_ || length > kMostBytes) return std::nullopt;
+  std::string rest(length + 2 * kChecksumBytes, '\0');
+  Message message;
+  if (!file_.read(rest.data(), std::ssize(rest)) ||
+      !message.ParseFromArray(&rest[kChecksumBytes], static_cast<int>(length))) {
+    return std::nullopt;
+  }
+  Event event{offset_, 0, std::nullopt};
+  offset_ += int64_t{sizeof length} + std::ssize(rest);
+  for (int i = 0; i < message.field_count(); ++i) {
+    using Field = google::protobuf::UnknownField;
+    const Field& field = message.field(i);
+    if (field.number() == kStep && field.type() == Field::TYPE_VARINT) event.step = field.varint();
+    if (field.number() == kWallTime && field.type() == Field::TYPE_FIXED64) {
+      event.time = std::bit_cast<double>(field.fixed64());
+    }
+  }
+  return event;
+}
+
 }  // namespace trainer

@@ -83,6 +83,12 @@ size_t File::read(std::span<std::byte> bytes) {
   return done;
 }
 
+std::string File::readRest() {
+  std::string bytes(bytesLeft(), '\0');
+  bytes.resize(read(std::as_writable_bytes(std::span(bytes))));
+  return bytes;
+}
+
 void File::write(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
@@ -143,6 +149,18 @@ std::string readText(const Path& path) {
     if (text[at + 1] != '\n') text[at] = '\n';
   }
   return text;
+}
+
+std::vector<std::string> readLines(const Path& path) {
+  constexpr const char* kBlank = " \t\r\n";
+  const std::string text = readText(path);
+  std::vector<std::string> lines;
+  for (size_t start = text.find_first_not_of(kBlank); start != std::string::npos;) {
+    const size_t end = text.find_first_of("\r\n", start);
+    lines.push_back(text.substr(start, text.find_last_not_of(kBlank, end) + 1 - start));
+    start = text.find_first_not_of(kBlank, end);
+  }
+  return lines;
 }
 
 void makeWritableFolder(const Path& folder, std::string_view flag) {

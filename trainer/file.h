@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 #include "gserver/data/python_process.h"
 
@@ -43,6 +44,7 @@ class File {
   bool readValue(Plain& value) {
     return read(std::as_writable_bytes(std::span(&value, 1))) == sizeof value;
   }
+  std::string readRest();
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
 
@@ -81,6 +83,8 @@ class DraftFile {
 std::string readSmallFile(const Path& path);
 // The same, without any UTF-8 byte order mark, and with every line ending in LF or CRLF.
 std::string readText(const Path& path);
+// Its lines that are not blank, trimmed.
+std::vector<std::string> readLines(const Path& path);
 
 // Creates the folder and its parents, and checks that it can be written. `flag` names its origin.
 void makeWritableFolder(const Path& folder, std::string_view flag);

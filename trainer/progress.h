@@ -27,6 +27,8 @@ class Progress {
   void clearLine();
   // The same, for a progress line: as in the original, a newline precedes it if there are dots.
   void clearLineForReport();
+  // The same, from any thread.
+  static void yieldLine();
 
  private:
   void drawBar(int64_t now);
@@ -36,10 +38,10 @@ class Progress {
   const int dotPeriod_;
   const std::function<Position()> position_;
   const bool onTerminal_;
-  const int64_t startedAt_;  // milliseconds
+  const int64_t samplesAtStart_;  // of a resumed pass
+  const int64_t startedAt_;       // milliseconds
   int64_t nextWriteAt_;
   std::string dots_;
-  bool lineInUse_ = false;
 };
 
 }  // namespace trainer

@@ -2,7 +2,11 @@
 
 #include <glog/logging.h>
 
+#include <algorithm>
+
 #include "math/error.h"
+#include "trainer/checkpoint/layout.h"
+#include "trainer/checkpoint/snapshot.h"
 
 namespace trainer {
 
@@ -17,27 +21,98 @@ RunFolder::RunFolder(const Session& session, const Options& options)
     LOG(WARNING) << "Nothing will be saved, since --trainer_id is not 0";
     return;
   }
-  const Locations at = session.locations();
-  saveDir_.emplace(at.saveDir,
-                   SaveDir::Use{.continuesEarlierRun = at.startPass > 0, .keepsBest = keepsBest});
-  record_.emplace(*saveDir_);
+  if (session.ranks().rank() == 0) {
+    const Locations at = session.locations();
+    saveDir_.emplace(at.saveDir,
+                     SaveDir::Use{.continuesEarlierRun = at.startPass > 0 || options.resume,
+                                  .keepsBest = keepsBest});
+    record_.emplace(*saveDir_);
+  }
+  session.ranks().barrier();  // the folder has been tidied
 }
 
-void RunFolder::prepare(gserver::GradientMachine& machine) {
-  if (!saveDir_) return;
+void RunFolder::prepare(gserver::GradientMachine& machine, Manifest common) {
+  if (options_.trainerId != 0) return;
   const gserver::TableData* tables = session_.tables();
   writer_.emplace(machine, session_.config(), tables != nullptr ? &tables->features() : nullptr,
-                  options_.recordedArguments);
+                  std::move(common));
 }
 
-void RunFolder::save(const std::string& name, const TrainingPoint& point) {
-  if (!saveDir_) return;
-  saveDir_->save(name, [&](const Path& folder) { writer_->write(folder, point); });
+void RunFolder::save(const std::string& name, TrainingPoint point, Writing writing) {
+  if (!writer_) return;
+  if (record_ && point.run) point.run->recordsAtStep = record_->countAt(point.step);
+  Checkpoint checkpoint = writer_->capture(point);
+  if (!saveDir_) return checkpoint.serveShards();
+  LOG(INFO) << "Saving parameters to " << (saveDir_->path() / name).string();
   record_->flush();
+  recordsAwaitSave_ = true;
+  if (writing == Writing::kInBackground && writesInBackground(name, checkpoint)) return;
+  queue_.waitUntilAtMost(0);
+  write(name, checkpoint, record_->paths());
 }
 
-void RunFolder::remove(const std::string& name) {
-  if (saveDir_) saveDir_->remove(name);
+bool RunFolder::writesInBackground(const std::string& name, Checkpoint& checkpoint) {
+  const std::vector<gserver::StoredArray*> arrays = checkpoint.arrays();
+  if (!std::ranges::all_of(arrays, &gserver::StoredArray::isLocal)) return false;
+  queue_.waitUntilAtMost(1);  // the best model and its pass come together
+  std::shared_ptr<Snapshot> snapshot = Snapshot::take(arrays, *session_.processors().pool);
+  if (!snapshot) {
+    LOG(INFO) << "Memory has no room for a copy of the model, so training waits for this save";
+    return false;
+  }
+  queue_.add([this, name, checkpoint = std::move(checkpoint), snapshot = std::move(snapshot),
+              records = record_->paths()] { write(name, checkpoint, records); });
+  return true;
+}
+
+void RunFolder::write(const std::string& name, const Checkpoint& checkpoint,
+                      const std::vector<Path>& records) {
+  saveDir_->save(name, [&](const Path& folder) {
+    writer_->write(folder, checkpoint);
+    RunRecord::sync(records);
+  });
+  if (checkpoint.manifest.run) removeSuperseded(name, *checkpoint.manifest.run);
+}
+
+bool RunFolder::isSaving() {
+  if (queue_.isBusy()) return true;
+  // They are held back while an earlier run is in the way, which the first save moves aside.
+  if (std::exchange(recordsAwaitSave_, false)) record_->flush();
+  return false;
+}
+
+void RunFolder::finishSaves() {
+  queue_.waitUntilAtMost(0);
+  if (record_) record_->flush();
+  session_.ranks().barrier();
+}
+
+void RunFolder::salvageSaves() try {
+  queue_.waitUntilAtMost(0);
+} catch (const std::exception& failure) {
+  LOG(WARNING) << "A save failed too: " << failure.what();
+}
+
+void RunFolder::removeSuperseded(const std::string& name, const Manifest::Run& run) {
+  if (!saveDir_ || name == kResumePointFolder) return;
+  saveDir_->remove(kResumePointFolder);
+  if (run.next == Duty::kNextPass && run.passToDelete) {
+    saveDir_->remove(passName(*run.passToDelete));
+  }
+}
+
+void RunFolder::spareEarlierBest() {
+  if (saveDir_) saveDir_->spareBest();
+}
+
+void RunFolder::markEnding(bool isUnderWay) {
+  if (!saveDir_) return;
+  const Path mark = saveDir_->path() / kEndingFile;
+  if (isUnderWay) {
+    File::create(mark);
+  } else {
+    std::filesystem::remove(mark);
+  }
 }
 
 void RunFolder::record(const std::string& kind, Moment moment, int64_t step,
@@ -49,6 +124,10 @@ void RunFolder::record(const std::string& kind, Moment moment, int64_t step,
   } else {
     record_->flush();
   }
+}
+
+void RunFolder::rewindRecords(const RecordPlace& place) {
+  if (record_) record_->rewind(place);
 }
 
 }  // namespace trainer

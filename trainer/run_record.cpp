@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "math/error.h"
 #include "trainer/checkpoint/layout.h"
 #include "trainer/event_file.h"
 
@@ -24,6 +25,8 @@ bool endsWithinLine(const Path& path) {
 
 void RunRecord::add(const std::string& kind, Moment moment, int64_t step,
                     const gserver::Summary& summary) {
+  countAtStep_ = countAt(step) + 1;
+  step_ = step;
   if (hasFailed_) return;
   using Json = nlohmann::ordered_json;
   const auto elapsed = duration_cast<std::chrono::milliseconds>(Clock::now() - startedAt_);
@@ -55,6 +58,24 @@ void RunRecord::flush() try {
 
 void RunRecord::flushIfStale() {
   if (Clock::now() - flushedAt_ >= std::chrono::seconds(1)) flush();
+}
+
+void RunRecord::rewind(const RecordPlace& place) try {
+  step_ = place.step;
+  countAtStep_ = place.countAtStep == kAllRecords ? 0 : place.countAtStep;
+  rewindRecords(saveDir_.path(), place);
+} catch (const std::exception& failure) {
+  LOG(WARNING) << "Some metrics may be recorded twice: " << failure.what();
+}
+
+std::vector<Path> RunRecord::paths() const {
+  if (!eventFile_) return {};
+  return {metricsFile_->path(), eventFile_->path()};
+}
+
+void RunRecord::sync(const std::vector<Path>& paths) try {
+  for (const Path& path : paths) File::open(path).sync();
+} catch (const math::Error&) {  // NOLINT(bugprone-empty-catch): they must not cost a checkpoint
 }
 
 void RunRecord::openFiles() {

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "gserver/metrics.h"
+#include "trainer/checkpoint/manifest.h"
 #include "trainer/checkpoint/save_dir.h"
-#include "trainer/selection.h"
+#include "trainer/training/record_rewind.h"
 
 namespace trainer {
 
@@ -26,6 +28,14 @@ class RunRecord {
   void flush();
   void flushIfStale();
 
+  // How many were added with this step, which must be the latest.
+  int64_t countAt(int64_t step) const { return step == step_ ? countAtStep_ : 0; }
+  // Call it before any is added.
+  void rewind(const RecordPlace& place);
+  // The files written so far, which any thread may `sync`.
+  std::vector<Path> paths() const;
+  static void sync(const std::vector<Path>& paths);
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -34,6 +44,8 @@ class RunRecord {
   SaveDir& saveDir_;
   const Clock::time_point startedAt_ = Clock::now();
   Clock::time_point flushedAt_ = startedAt_;
+  int64_t step_ = 0;
+  int64_t countAtStep_ = 0;
   std::string lines_;
   std::string events_;
   std::optional<File> metricsFile_;

@@ -28,6 +28,10 @@ bool moreIsBetter(const paddle::SelectionConfig& config) {
                     config.metric());
 }
 
+bool exhausts(const Manifest::Selection& state, const paddle::SelectionConfig& config) {
+  return config.patience() > 0 && state.validationsSinceBest >= config.patience();
+}
+
 }  // namespace
 
 Selection::Selection(const paddle::SelectionConfig& config, std::optional<int> period)
@@ -40,6 +44,8 @@ Selection::Selection(const paddle::SelectionConfig& config, std::optional<int> p
                       config.validation_fraction());
   }
 }
+
+bool Selection::isOver() const { return exhausts(state_, config_); }
 
 // The first pass is left whole: no sample has been seen twice, so nothing overfits yet.
 bool Selection::isDue(int64_t batch, int64_t batchSize) const {
@@ -73,7 +79,12 @@ void Selection::noteBest(const Score& score) {
 
 // A run that resumes from before its best model must be allowed to get there again.
 void Selection::noteMiss(Moment moment) {
-  state_.validationsSinceBest = moment.follows(best_->moment) ? state_.validationsSinceBest + 1 : 0;
+  state_.validationsSinceBest = moment > best_->moment ? state_.validationsSinceBest + 1 : 0;
+}
+
+bool hasGivenUp(const Manifest& checkpoint, const paddle::SelectionConfig& config) {
+  if (!checkpoint.selection) return false;
+  return checkpoint.run ? checkpoint.selection->givesUp : exhausts(*checkpoint.selection, config);
 }
 
 }  // namespace trainer

@@ -10,34 +10,17 @@
 
 namespace trainer {
 
-// A place in a run.
-struct Moment {
-  int pass = 0;
-  int64_t batches = 0;  // trained in that pass
-
-  bool operator==(const Moment&) const = default;
-  bool follows(const Moment& other) const {
-    return pass != other.pass ? pass > other.pass : batches > other.batches;
-  }
-};
-
 // Follows the validations of a run: which model is the best, and when to give up on a better one.
 class Selection {
  public:
-  struct Score {
-    Moment moment;
-    double figure;
-    double cost;  // settles ties, and stands in for a figure that is not a number
-  };
+  using Score = Manifest::Score;
 
   // `period` is --validation_period. Throws if the config is unsound.
   Selection(const paddle::SelectionConfig& config, std::optional<int> period);
 
   const std::string& metric() const { return config_.metric(); }
   const std::optional<Score>& best() const { return best_; }
-  bool isOver() const {
-    return config_.patience() > 0 && state_.validationsSinceBest >= config_.patience();
-  }
+  bool isOver() const;
 
   // Whether to validate after this batch, before its pass has ended.
   bool isDue(int64_t batch, int64_t batchSize) const;
@@ -58,5 +41,8 @@ class Selection {
   std::optional<Score> best_;
   Manifest::Selection state_;
 };
+
+// Whether the run had stopped early when it saved this checkpoint.
+bool hasGivenUp(const Manifest& checkpoint, const paddle::SelectionConfig& config);
 
 }  // namespace trainer

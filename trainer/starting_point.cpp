@@ -24,11 +24,16 @@ Path StartingPoint::modelWithConfig(const Locations& at) {
   return model;
 }
 
-StartingPoint::StartingPoint(Session& session, const Options& options)
-    : session_(session), options_(options) {
+StartingPoint::StartingPoint(Session& session, const Options& options,
+                             std::optional<StoredModel> checkpoint)
+    : session_(session),
+      options_(options),
+      model_(std::move(checkpoint)),
+      isCheckpoint_(model_.has_value()) {
   const Locations at = session.locations();
-  if (const Path path = startingModel(at); !path.empty()) model_ = namedModel(path, options);
-  resumes_ = model_ && at.initModelPath.empty();
+  if (const Path path = model_ ? Path() : startingModel(at); !path.empty())
+    model_ = namedModel(path, options);
+  resumes_ = isCheckpoint_ || (model_ && at.initModelPath.empty());
   LOG_IF(INFO, at.startPass > 0 && !resumes_)
       << "--init_model_path gives values only; to resume exactly, pass --start_pass alone";
   session.openData(model_ ? &*model_ : nullptr, /*mayGrow=*/model_ && !resumes_);
@@ -44,9 +49,9 @@ void StartingPoint::initialize(gserver::GradientMachine& machine, bool restoresS
   if (session_.tables() != nullptr && !resumes_) loader.allowGrowth();
   loader.loadParameters();
   machine.startTraining();
-  if (resumes_ && restoresState) {
-    loader.restoreTrainingState(session_.config().proto.opt_config().learning_method());
-  }
+  if (!resumes_ || !restoresState) return;
+  const std::string& method = session_.config().proto.opt_config().learning_method();
+  isCheckpoint_ ? loader.requireTrainingState(method) : loader.restoreTrainingState(method);
 }
 
 }  // namespace trainer

@@ -6,15 +6,16 @@
 
 namespace trainer {
 
-// Where training takes its parameters from: --init_model_path, the pass before --start_pass, or
-// their initial values.
+// Where training takes its parameters from: a checkpoint under --resume, --init_model_path, the
+// pass before --start_pass, or their initial values.
 class StartingPoint {
  public:
   // For a Session without --config.
   static Path modelWithConfig(const Locations& at);
 
   // Finds the model, and opens the session's data to suit it.
-  StartingPoint(Session& session, const Options& options);
+  StartingPoint(Session& session, const Options& options,
+                std::optional<StoredModel> checkpoint = {});
 
   // Null unless training goes on from a saved pass.
   const StoredModel* resumedModel() const { return resumes_ ? &*model_ : nullptr; }
@@ -26,7 +27,8 @@ class StartingPoint {
   const Session& session_;
   const Options& options_;
   std::optional<StoredModel> model_;
-  bool resumes_ = false;
+  const bool isCheckpoint_;
+  bool resumes_;
 };
 
 }  // namespace trainer

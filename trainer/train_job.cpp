@@ -3,6 +3,7 @@
 #include <limits>
 #include <optional>
 
+#include "gserver/interruption.h"
 #include "math/error.h"
 #include "trainer/average_test.h"
 #include "trainer/checkpoint/layout.h"
@@ -10,12 +11,17 @@
 #include "trainer/jobs.h"
 #include "trainer/overview.h"
 #include "trainer/progress.h"
-#include "trainer/run_folder.h"
 #include "trainer/starting_point.h"
 #include "trainer/statistics.h"
+#include "trainer/training/best_model.h"
+#include "trainer/training/recovery_schedule.h"
+#include "trainer/training/resumption.h"
+#include "trainer/training/trials.h"
 
 namespace trainer {
 namespace {
+
+using Writing = RunFolder::Writing;
 
 int lastPassOf(const Locations& at, const Options& options) {
   if (options.numPasses > std::numeric_limits<int>::max() - at.startPass) {
@@ -24,44 +30,54 @@ int lastPassOf(const Locations& at, const Options& options) {
   return at.startPass + options.numPasses - 1;
 }
 
-std::optional<Selection> selectionFor(const paddle::TrainerConfig& config, const Options& options) {
-  if (config.has_selection()) return Selection(config.selection(), options.validationPeriod);
-  if (options.validationPeriod) {
-    throw math::Error("--validation_period needs a config that calls keep_best()");
-  }
-  return std::nullopt;
+Path modelWithConfig(const Locations& at, const Options& options) {
+  Path model = options.resume ? Resumption::modelWithConfig(at) : Path();
+  return model.empty() ? StartingPoint::modelWithConfig(at) : model;
 }
 
-std::string figuresText(const gserver::Summary& summary) {
-  return fmt::format("cost={:g} Eval: {}", summary.averageCost(), summary.evaluators);
-}
-
+// The job may be cut after any batch and within any test. `now_` and `next_` say where it stands.
 class TrainJob {
  public:
   explicit TrainJob(const Options& options)
       : options_(options),
-        session_(options, StartingPoint::modelWithConfig),
+        session_(options, [&](const Locations& at) { return modelWithConfig(at, options); }),
         at_(session_.locations()),
         lastPass_(lastPassOf(at_, options)),
         folder_(session_, options),
-        start_(session_, options),
-        selection_(selectionFor(session_.config().proto, options)),
-        machine_(startMachine()) {
-    folder_.prepare(machine_);
+        resumption_(session_, options, lastPass_),
+        start_(session_, options, resumption_.checkpoint()),
+        best_(session_, options, folder_),
+        machine_(startMachine()),
+        trials_(session_, machine_, folder_),
+        schedule_(options.savingPeriodBySeconds, folder_, session_.ranks()) {
+    folder_.prepare(machine_, resumption_.identity(machine_.model()));
     if (lookahead_) averageTest_.emplace(machine_, *lookahead_, options);
   }
 
   void run() {
+    const std::optional<StoredModel>& checkpoint = resumption_.checkpoint();
+    if (checkpoint && checkpoint->manifest()->run) {
+      folder_.removeSuperseded(checkpoint->path().filename(), *checkpoint->manifest()->run);
+    }
+    if (resumption_.jobIsFinished()) {
+      LOG(INFO) << "Nothing to do: the job has finished, with " << checkpoint->path().string();
+      return;
+    }
     logOverview(session_, machine_.model());
-    initialize();
+    checkpoint ? resume(*checkpoint) : begin();
+    savedStep_ = step_;
+    schedule_.noteSave();
+    deferStopSignals(/*interrupts=*/session_.ranks().size() == 1);
     try {
-      for (int pass = at_.startPass; runPass(pass);) ++pass;
+      train();
+    } catch (const gserver::Interrupted&) {
+      stop();
+      throw;
     } catch (const std::exception&) {
-      LOG_IF(WARNING, validates() && selection_->best())
-          << "The best model so far is whole, in " << bestFolder().string();
+      folder_.salvageSaves();
+      best_.reassure();
       throw;
     }
-    if (selection_) finishWithBest();
   }
 
  private:
@@ -75,81 +91,84 @@ class TrainJob {
       }
     }
     gserver::MachineOptions options = session_.machineOptions();
+    options.seed = resumption_.seed();
     options.inspection = inspectionFor(options_.statistics);
     return session_.start(std::move(options), data);
   }
 
-  bool validates() const { return selection_ && session_.data().validation; }
-  bool stopsEarly() const { return validates() && givesUp_; }
-  Path bestFolder() const { return at_.saveDir / kBestFolder; }
-
-  void initialize() {
-    if (selection_ && at_.startPass > 0) resumeSelection();
+  void begin() {
+    const StoredModel* earlier = start_.resumedModel();
+    best_.takeOver(machine_, earlier && earlier->manifest() ? &*earlier->manifest() : nullptr);
     start_.initialize(machine_, /*restoresState=*/true);
     step_ = machine_.stateCounters().at("steps");
-    if (at_.startPass > 0) previousSave_ = at_.startPass - 1;
+    now_ = {at_.startPass - 1, 0};
+    if (at_.startPass > 0) previousSave_ = now_.pass;
+    if (options_.resume) folder_.rewindRecords({at_.startPass, step_, kAllRecords});
   }
 
-  // The best model is validated again, since the data or the metric may have changed.
-  void resumeSelection() {
-    if (!exists(bestFolder())) return;
-    const std::optional<Moment> moment = validates() ? loadEarlierBest() : std::nullopt;
-    if (!moment) return folder_.spareEarlierBest();
-    selection_->noteBest(selection_->score(session_.validate(), *moment));
-    const StoredModel* resumed = start_.resumedModel();
-    if (resumed != nullptr && resumed->manifest() && resumed->manifest()->selection) {
-      selection_->restore(*resumed->manifest()->selection);
+  void resume(const StoredModel& checkpoint) {
+    const Manifest& manifest = *checkpoint.manifest();
+    const Manifest::Run run = manifest.run.value_or(Manifest::Run{});
+    LOG(INFO) << fmt::format("Resuming from {}, at pass {}, batch {}", checkpoint.path().string(),
+                             manifest.pass, manifest.batches);
+    best_.resume(machine_, manifest);
+    start_.initialize(machine_, /*restoresState=*/true);
+    trials_.restore(run.capacities);
+    step_ = machine_.stateCounters().at("steps");
+    now_ = {manifest.pass, manifest.batches};
+    next_ = run.next;
+    const bool isPass = next_ == Duty::kNextPass && isPassName(checkpoint.path().filename());
+    previousSave_ = isPass ? now_.pass : run.passToDelete;
+    if (isWithinPass(next_)) ModelLoader(machine_, checkpoint, {}).resumePass();
+    folder_.rewindRecords({at_.startPass, step_, run.recordsAtStep});
+  }
+
+  void train() {
+    while (next_ != Duty::kNextPass || !isLastPass()) {
+      if (next_ == Duty::kNextPass) {
+        machine_.startTrainPass(now_.pass + 1);
+        now_ = {now_.pass + 1, 0};
+        next_ = Duty::kTrain;
+      }
+      if (isWithinPass(next_)) trainPass();
+      afterPass();
     }
+    folder_.finishSaves();
+    if (best_.isKept()) trials_.test(best_.conclude(machine_, now_), step_);
+    folder_.finishSaves();
+    folder_.markEnding(false);
   }
 
-  // Gives nothing if that model does not suit this job's network and vocabularies.
-  std::optional<Moment> loadEarlierBest() try {
-    const StoredModel best = namedModel(bestFolder(), options_);
-    if (session_.tables() != nullptr &&
-        best.features() != session_.tables()->features().toBytes()) {
-      throw math::Error("it has other vocabularies");
-    }
-    ModelLoader(machine_, best, {}).loadForTests();
-    return best.manifest() ? Moment{best.manifest()->pass, best.manifest()->batches} : Moment{};
-  } catch (const math::Error& obstacle) {
-    LOG(WARNING) << bestFolder().string() << " cannot compete with this job's models, and will be "
-                 << "moved aside: " << obstacle.what();
-    return std::nullopt;
+  void stop() {
+    if (step_ != savedStep_) save(kResumePointFolder, Writing::kAtOnce);
+    folder_.finishSaves();
+    LOG(INFO) << fmt::format("Stopped by a signal at pass {}, batch {}; --resume carries on",
+                             now_.pass, now_.batches);
   }
 
-  // Returns whether another pass follows.
-  bool runPass(int pass) {
-    trainPass(pass);
-    orSave(passName(pass), /*endsPass=*/true, [&] {
-      if (validates()) validate();
-      if (!selection_ || options_.testPeriod > 0) test(now_);
-    });
-    const bool isLast = pass == lastPass_ || stopsEarly();
-    // The best model is the run's product, so other passes are kept only if that is asked for.
-    const bool keepsPasses = !selection_ || options_.savingWasAskedFor;
-    if (isLast || (keepsPasses && isDue(pass, options_.savingPeriod))) {
-      save(passName(pass), /*endsPass=*/true);
-      if (options_.saveOnlyOne && previousSave_) folder_.remove(passName(*previousSave_));
-      previousSave_ = pass;
-    }
-    return !isLast;
+  bool isLastPass() const { return now_.pass == lastPass_ || best_.stopsEarly(); }
+
+  // Moves on to that duty. False if a resumed job had got past it.
+  bool reach(Duty duty) {
+    next_ = std::max(next_, duty);
+    return next_ == duty;
   }
 
-  void trainPass(int pass) {
-    Progress progress(pass, options_.dotPeriod, [this] {
+  void trainPass() {
+    Progress progress(now_.pass, session_.ranks().rank() == 0 ? options_.dotPeriod : 0, [this] {
       return Progress::Position{machine_.samplesEnqueued(), session_.data().train->passWeight()};
     });
-    now_ = {pass, 0};
-    machine_.startTrainPass(pass);
-    while (!stopsEarly() && trainBatch(progress)) afterBatch(progress);
+    afterBatch(progress);
+    while (!best_.stopsEarly() && trainBatch(progress)) afterBatch(progress);
     if (now_.batches == 0) {
       throw math::Error(
-          "pass {} has no training samples: its provider gave none; check the training list", pass);
+          "pass {} has no training samples: its provider gave none; check the training list",
+          now_.pass);
     }
-    if (selection_ && !stopsEarly()) selection_->noteWholePass(now_.batches);
+    best_.noteWholePass(now_.batches);
     const gserver::Summary whole = machine_.finishTrainPass();
     progress.clearLine();
-    LOG(INFO) << fmt::format(" Pass={} Batch={} samples={} AvgCost={:g} Eval: {}", pass,
+    LOG(INFO) << fmt::format(" Pass={} Batch={} samples={} AvgCost={:g} Eval: {}", now_.pass,
                              now_.batches, whole.samples, whole.averageCost(), whole.evaluators);
     folder_.record("train", now_, step_, whole);
   }
@@ -164,97 +183,90 @@ class TrainJob {
     if (!machine_.trainBatch()) return false;
     ++now_.batches;
     ++step_;
+    next_ = Duty::kValidate;
+    report(progress);
     return true;
   }
 
-  void afterBatch(Progress& progress) {
+  void report(Progress& progress) {
     const int64_t batch = now_.batches;
     for (const std::string& line : statisticsLines(machine_, options_.statistics, batch)) {
       progress.clearLine();
       LOG(INFO) << line;
     }
-    if (isDue(batch, options_.logPeriod)) {
-      const auto [whole, recent] = machine_.trainProgress();
-      progress.clearLineForReport();
-      LOG(INFO) << fmt::format(
-          " Batch={} samples={} AvgCost={:g} CurrentCost={:g} Eval: {} CurrentEval: {}", batch,
-          whole.samples, whole.averageCost(), recent.averageCost(), whole.evaluators,
-          recent.evaluators);
-      folder_.record(kProgressKind, now_, step_, recent);
-    } else {
-      progress.advance(batch);
-    }
-    if (validates() &&
-        selection_->isDue(batch, session_.config().proto.opt_config().batch_size())) {
+    if (!isDue(batch, options_.logPeriod)) return progress.advance(batch);
+    const auto [whole, recent] = machine_.trainProgress();
+    progress.clearLineForReport();
+    LOG(INFO) << fmt::format(
+        " Batch={} samples={} AvgCost={:g} CurrentCost={:g} Eval: {} CurrentEval: {}", batch,
+        whole.samples, whole.averageCost(), recent.averageCost(), whole.evaluators,
+        recent.evaluators);
+    folder_.record(kProgressKind, now_, step_, recent);
+  }
+
+  void afterBatch(Progress& progress) {
+    const int64_t batch = now_.batches;
+    if (reach(Duty::kValidate) && best_.isDueWithinPass(batch)) {
       progress.clearLine();
-      orSave(passName(now_.pass, 0), /*endsPass=*/false, [&] { validate(); });
+      orSave(passName(now_.pass, 0), [&] { validate(); });
     }
-    if (isDue(batch, options_.testPeriod)) {
+    if (reach(Duty::kTest) && isDue(batch, options_.testPeriod)) {
       progress.clearLine();
-      test(now_);
+      trials_.test(now_, step_);
     }
     // As in the original, saves follow batches N + 1, 2N + 1 and so on.
-    if (batch > 1 && isDue(batch - 1, options_.savingPeriodByBatches)) {
+    if (reach(Duty::kSave) && batch > 1 && isDue(batch - 1, options_.savingPeriodByBatches)) {
       progress.clearLine();
       const std::string name = passName(now_.pass, (batch - 1) / options_.savingPeriodByBatches);
-      orSave(name, /*endsPass=*/false, [&] { test(now_); });
-      save(name, /*endsPass=*/false);
+      orSave(name, [&] { trials_.test(now_, step_); });
+      reach(Duty::kTrain);
+      save(name, Writing::kInBackground);
+    }
+    reach(Duty::kTrain);
+    const RecoverySchedule::Cue cue = schedule_.poll();
+    if (cue == RecoverySchedule::Cue::kStop) throw gserver::Interrupted{};
+    if (cue == RecoverySchedule::Cue::kSave && step_ != savedStep_) {
+      progress.clearLine();
+      save(kResumePointFolder, Writing::kInBackground);
     }
   }
 
-  void validate() {
-    if (std::exchange(validatedAt_, now_) == now_) return;
-    const gserver::Summary summary = session_.validate();
-    LOG(INFO) << fmt::format(" Validation pass={} batch={} samples={} {}", now_.pass, now_.batches,
-                             summary.samples, figuresText(summary));
-    folder_.record("validation", now_, step_, summary);
-    const Selection::Score score = selection_->score(summary, now_);
-    if (selection_->beatsBest(score)) {
-      saveAsBest();
-      selection_->noteBest(score);
-    } else {
-      selection_->noteMiss(now_);
-    }
-    givesUp_ = selection_->isOver();
+  void afterPass() {
+    reach(Duty::kValidatePass);
+    orSave(passName(now_.pass), [&] {
+      if (reach(Duty::kValidatePass) && best_.isDueAfterPass(now_)) validate();
+      if (reach(Duty::kTestPass) && (!best_.isKept() || options_.testPeriod > 0)) {
+        trials_.test(now_, step_);
+      }
+    });
+    reach(Duty::kNextPass);
+    // The best model is the run's product, so other passes are kept only if that is asked for.
+    const bool keepsPasses = !best_.isKept() || options_.savingWasAskedFor;
+    if (!isLastPass() && !(keepsPasses && isDue(now_.pass, options_.savingPeriod))) return;
+    if (isLastPass() && best_.isKept()) folder_.markEnding(true);
+    save(passName(now_.pass), isLastPass() ? Writing::kAtOnce : Writing::kInBackground);
+    previousSave_ = now_.pass;
   }
 
-  void finishWithBest() {
-    if (!validates()) {
-      LOG(INFO) << "No data is held out for validation, so the last model counts as the best";
-      saveAsBest();
-      return test(now_);
-    }
-    LOG_IF(INFO, stopsEarly()) << fmt::format("Stopped early: {} validations found no better {}",
-                                              selection_->state().validationsSinceBest,
-                                              selection_->metric());
-    const Selection::Score& best = *selection_->best();
-    LOG(INFO) << fmt::format(
-        "The best model is {}, from pass {}, batch {}, with validation {} {:g}",
-        bestFolder().string(), best.moment.pass, best.moment.batches, selection_->metric(),
-        best.figure);
-    if (session_.data().test && bestSavedAt_ != now_) {
-      const StoredModel kept(bestFolder());
-      ModelLoader(machine_, kept, options_.load).loadForTests();
-    }
-    test(best.moment);
-  }
-
-  // `moment` is that of the parameters which the machine holds.
-  void test(Moment moment) {
-    if (!session_.data().test) return;
-    const gserver::Summary summary = session_.test();
-    LOG(INFO) << fmt::format(" Test samples={} {}", summary.samples, figuresText(summary));
-    folder_.record("test", moment, step_, summary);
-  }
+  void validate() { best_.judge(trials_.validate(now_, step_), now_); }
 
   // Bad test or validation data must not cost the training, so a failure saves before it is thrown.
-  void orSave(const std::string& name, bool endsPass, const std::function<void()>& evaluate) {
-    if (!endsPass) machine_.settle();  // throws if it is the training that failed
+  void orSave(const std::string& name, const std::function<void()>& evaluate) {
+    machine_.settle();  // throws if it is the training that failed
+    if (session_.ranks().size() > 1) {
+      // A rank that fails cannot save alone. Bad data shows the first time that it is read.
+      const bool hasData = session_.data().test || session_.data().validation;
+      if (hasData && !std::exchange(savedBeforeTrial_, true)) {
+        save(kResumePointFolder, Writing::kAtOnce);
+        folder_.finishSaves();
+      }
+      return evaluate();
+    }
     try {
       evaluate();
     } catch (const std::exception& failure) {
       try {
-        save(name, endsPass);
+        save(name, Writing::kAtOnce);
       } catch (...) {
         LOG(WARNING) << "The test failed too: " << failure.what();
         throw;
@@ -263,16 +275,15 @@ class TrainJob {
     }
   }
 
-  void save(const std::string& name, bool endsPass) {
-    TrainingPoint point{now_.pass, now_.batches, endsPass};
-    if (validates() && endsPass) point.selection = selection_->state();
-    folder_.save(name, point);
-  }
-
-  void saveAsBest() {
-    folder_.save(kBestFolder,
-                 {.pass = now_.pass, .batches = now_.batches, .bestBy = selection_->metric()});
-    bestSavedAt_ = now_;
+  void save(const std::string& name, Writing writing) {
+    TrainingPoint point{.moment = now_, .step = step_, .isSettled = name != kResumePointFolder};
+    point.run = {.next = next_,
+                 .passToDelete = options_.saveOnlyOne ? previousSave_ : std::nullopt,
+                 .capacities = trials_.capacities()};
+    best_.describe(point);
+    folder_.save(name, std::move(point), writing);
+    savedStep_ = step_;
+    schedule_.noteSave();
   }
 
   const Options& options_;
@@ -281,21 +292,27 @@ class TrainJob {
   const Locations at_;
   const int lastPass_;
   RunFolder folder_;
+  const Resumption resumption_;
   const StartingPoint start_;
-  std::optional<Selection> selection_;
+  BestModel best_;
   gserver::GradientMachine& machine_;
+  Trials trials_;
+  RecoverySchedule schedule_;
   std::optional<AverageTest> averageTest_;
 
   Moment now_;
+  Duty next_ = Duty::kNextPass;
   int64_t step_ = 0;  // the batches of all passes
+  int64_t savedStep_ = 0;
   std::optional<int> previousSave_;
-  std::optional<Moment> validatedAt_;
-  std::optional<Moment> bestSavedAt_;
-  bool givesUp_ = false;  // only a validation of this job decides that
+  bool savedBeforeTrial_ = false;
 };
 
 }  // namespace
 
-void runTrainJob(const Options& options) { TrainJob(options).run(); }
+void runTrainJob(const Options& options) {
+  exitOnStopSignals();
+  TrainJob(options).run();
+}
 
 }  // namespace trainer

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <new>
 #include <vector>
 
@@ -14,11 +13,12 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 static_assert(sizeof(ParameterHeader) == 16);
 
+constexpr int64_t kPieceValues = int64_t{1} << 18;
+
 // Calls visit(first, piece) over `count` values with one buffer, which starts as zeros, until it
 // returns false.
 template <class Visit>
 bool forEachPiece(int64_t count, const Visit& visit) {
-  constexpr int64_t kPieceValues = int64_t{1} << 18;
   std::vector<float> buffer(std::min(count, kPieceValues));
   for (int64_t first = 0; first < count; first += kPieceValues) {
     if (!visit(first, std::span(buffer).first(std::min(count - first, kPieceValues)))) return false;
@@ -46,11 +46,7 @@ void ArrayFile::write(std::span<const float> values) {
 }
 
 void ArrayFile::write(const gserver::StoredArray& array) {
-  forEachPiece(array.size(), [&](int64_t first, std::span<float> piece) {
-    array.read(first, piece);
-    write(piece);
-    return true;
-  });
+  array.forEachPiece([&](int64_t, std::span<float> piece) { write(piece); });
 }
 
 bool ArrayFile::read(ParameterHeader& header) {
@@ -71,11 +67,23 @@ bool ArrayFile::read(const gserver::StoredArray& array) {
               [&](int64_t first, std::span<float> piece) { array.write(first, piece); });
 }
 
+void ArrayFile::skipRest() {
+  std::vector<std::byte> piece(std::min(file_.bytesLeft(), kPieceValues * math::kElementBytes));
+  while (const size_t count = file_.read(piece))
+    XXH3_64bits_update(hash_.get(), piece.data(), count);
+}
+
 std::string ArrayFile::checksum() const { return hexOf(XXH3_64bits_digest(hash_.get())); }
 
 void ArrayFile::writeBytes(std::span<const std::byte> bytes) {
   XXH3_64bits_update(hash_.get(), bytes.data(), bytes.size());
   file_.write(bytes);
+  // The disk works while the rest is prepared.
+  constexpr size_t kBytesBetweenSyncs = size_t{16} << 20;
+  unsyncedBytes_ += bytes.size();
+  if (unsyncedBytes_ < kBytesBetweenSyncs) return;
+  unsyncedBytes_ = 0;
+  file_.startSync();
 }
 
 bool ArrayFile::readBytes(std::span<std::byte> bytes) {
@@ -85,11 +93,25 @@ bool ArrayFile::readBytes(std::span<std::byte> bytes) {
 }
 
 void ArrayFile::checkFinite(std::span<const float> values) {
-  allFinite_ = allFinite_ && std::ranges::all_of(values, [](float x) { return std::isfinite(x); });
+  // An exponent of all ones carries into the sign. Runs of a fixed length are vectorised.
+  uint32_t carries = 0;
+  const auto add = [&](auto run) {
+    for (const float x : run) carries |= (std::bit_cast<uint32_t>(x) & 0x7F800000) + 0x00800000;
+  };
+  constexpr size_t kRun = 256;
+  for (; values.size() >= kRun; values = values.subspan(kRun)) add(values.first<kRun>());
+  add(values);
+  allFinite_ = allFinite_ && carries >> 31 == 0;
 }
 
 std::string checksumOf(std::string_view bytes) {
   return hexOf(XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+std::string checksumOfFile(const Path& path) {
+  ArrayFile in(File::open(path));
+  in.skipRest();
+  return in.checksum();
 }
 
 void fillWithZeros(const gserver::StoredArray& array) {

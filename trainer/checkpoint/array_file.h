@@ -37,6 +37,8 @@ class ArrayFile {
   bool read(std::span<int32_t> indices) { return readBytes(std::as_writable_bytes(indices)); }
   bool read(int64_t count, const Sink& sink);
   bool read(const gserver::StoredArray& array);
+  // Only sums it.
+  void skipRest();
 
   // Whether every element so far, taken as a float, was finite.
   bool allFinite() const { return allFinite_; }
@@ -52,10 +54,12 @@ class ArrayFile {
   File file_;
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> hash_;
   bool allFinite_ = true;
+  size_t unsyncedBytes_ = 0;
 };
 
 // As ArrayFile::checksum gives it.
 std::string checksumOf(std::string_view bytes);
+std::string checksumOfFile(const Path& path);
 
 void fillWithZeros(const gserver::StoredArray& array);
 

@@ -38,21 +38,31 @@ class FileNames {
   }
 
  private:
-  std::set<std::string> taken_{kDoneFile, kConfigPointerFile, kManifestFile, kStateFile};
+  std::set<std::string> taken_{kDoneFile, kConfigPointerFile, kManifestFile, kStateFile,
+                               kPassStateFile};
 };
 
 }  // namespace
 
+std::vector<gserver::StoredArray*> Checkpoint::arrays() {
+  std::vector<gserver::StoredArray*> all;
+  for (ParameterArrays& parameter : parameters) all.push_back(&parameter.values);
+  for (gserver::StateArray& part : state) all.push_back(&part.array);
+  return all;
+}
+
+void Checkpoint::serveShards() {
+  for (const gserver::StoredArray* array : arrays()) {
+    if (!array->isLocal()) array->forEachPiece([](int64_t, std::span<float>) {});
+  }
+}
+
 CheckpointWriter::CheckpointWriter(gserver::GradientMachine& machine, const JobConfig& config,
-                                   const gserver::FeatureSet* features,
-                                   std::map<std::string, std::string> arguments)
+                                   const gserver::FeatureSet* features, Manifest common)
     : machine_(machine),
       features_(features),
-      learningMethod_(config.proto.opt_config().learning_method()) {
-  common_.config = textToStore(config.proto, machine.model());
-  common_.arguments = std::move(arguments);
-  common_.arguments[kConfigArgsKey] = config.arguments;
-
+      learningMethod_(config.proto.opt_config().learning_method()),
+      common_(std::move(common)) {
   std::vector<SourceFile> sources = config.sources;
   if (sources.empty()) sources.push_back({kCompletedConfigFile, common_.config});
   FileNames names;
@@ -70,55 +80,68 @@ CheckpointWriter::CheckpointWriter(gserver::GradientMachine& machine, const JobC
           parameter.name());
     }
     names.claim(parameter.name(), "parameter");
+    parameterNames_.push_back(parameter.name());
+    common_.parameters[parameter.name()].shape = shapeOf(parameter);
   }
 }
 
-void CheckpointWriter::write(const Path& folder, const TrainingPoint& point) {
-  if (features_ != nullptr) writeFeatures(folder / kFeaturesFile);
-  Manifest manifest = common_;
+Checkpoint CheckpointWriter::capture(const TrainingPoint& point) const {
+  Checkpoint checkpoint{common_, {}, {}, {}};
+  Manifest& manifest = checkpoint.manifest;
+  manifest.pass = point.moment.pass;
+  manifest.batches = point.moment.batches;
+  manifest.run = point.run;
   manifest.selection = point.selection;
+  manifest.bestScore = point.bestScore;
   manifest.bestBy = point.bestBy;
-  manifest.pass = point.pass;
-  manifest.batches = point.batches;
-  for (int index = 0; index < machine_.model().parameters_size(); ++index) {
-    manifest.parameters[machine_.model().parameters(index).name()] =
-        writeParameter(folder, index, point);
+  if (point.run && isWithinPass(point.run->next)) checkpoint.passState = machine_.passState();
+  for (int index = 0; index < std::ssize(parameterNames_); ++index) {
+    checkpoint.parameters.push_back(shownArrays(machine_, index));
+    if (!point.isSettled) checkpoint.parameters.back().values = machine_.values(index);
   }
-  if (point.endsPass) manifest.state = writeState(folder);
+  if (!point.run) return checkpoint;
+  checkpoint.state = machine_.stateArrays();
+  manifest.state = {learningMethod_, machine_.stateCounters(), describe(checkpoint.state), ""};
+  return checkpoint;
+}
+
+void CheckpointWriter::write(const Path& folder, const Checkpoint& checkpoint) {
+  Manifest manifest = checkpoint.manifest;
+  if (features_ != nullptr) manifest.featuresChecksum = writeFeatures(folder / kFeaturesFile);
+  for (size_t index = 0; index < parameterNames_.size(); ++index) {
+    const std::string& name = parameterNames_[index];
+    ArrayFile out(File::create(folder / name));
+    writeParameter(out, checkpoint.parameters[index]);
+    if (!out.allFinite()) {
+      throw math::Error(
+          "training diverged: parameter \"{}\" is not finite after pass {}, batch {}, and was not "
+          "saved; lower the learning rate, or set gradient_clipping_threshold",
+          name, manifest.pass, manifest.batches);
+    }
+    out.file().startSync();
+    manifest.parameters[name].checksum = out.checksum();
+  }
+  if (manifest.state) {
+    ArrayFile out(File::create(folder / kStateFile));
+    for (const gserver::StateArray& state : checkpoint.state) out.write(state.array);
+    out.file().startSync();
+    manifest.state->checksum = out.checksum();
+  }
+  if (checkpoint.passState) {
+    writeFile(folder / kPassStateFile, *checkpoint.passState);
+    manifest.passStateChecksum = checksumOf(*checkpoint.passState);
+  }
   for (const auto& [name, contents] : copies_) writeFile(folder / name, contents);
   writeFile(folder / kManifestFile, manifestText(manifest));
 }
 
-Manifest::Parameter CheckpointWriter::writeParameter(const Path& folder, int index,
-                                                     const TrainingPoint& point) const {
-  const paddle::ParameterConfig& parameter = machine_.model().parameters(index);
-  ArrayFile out(File::create(folder / parameter.name()));
-  trainer::writeParameter(out, shownArrays(machine_, index));
-  if (!out.allFinite()) {
-    throw math::Error(
-        "training diverged: parameter \"{}\" is not finite after pass {}, batch {}, and was not "
-        "saved; lower the learning rate, or set gradient_clipping_threshold",
-        parameter.name(), point.pass, point.batches);
-  }
-  out.file().startSync();
-  return {shapeOf(parameter), out.checksum()};
-}
-
 // They never change during a run, and can be large, so its models share one file.
-void CheckpointWriter::writeFeatures(const Path& path) {
-  if (featuresFile_ && featuresFile_->linkAs(path)) return;
+std::string CheckpointWriter::writeFeatures(const Path& path) {
+  if (featuresFile_ && featuresFile_->linkAs(path)) return featuresChecksum_;
   const std::string bytes = features_->toBytes();
-  common_.featuresChecksum = checksumOf(bytes);
   writeFile(path, bytes);
   featuresFile_ = File::open(path);
-}
-
-Manifest::TrainingState CheckpointWriter::writeState(const Path& folder) const {
-  const std::vector<gserver::StateArray> arrays = machine_.stateArrays();
-  ArrayFile out(File::create(folder / kStateFile));
-  for (const gserver::StateArray& state : arrays) out.write(state.array);
-  out.file().startSync();
-  return {learningMethod_, machine_.stateCounters(), describe(arrays), out.checksum()};
+  return featuresChecksum_ = checksumOf(bytes);
 }
 
 }  // namespace trainer

@@ -4,45 +4,63 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "gserver/features/feature_set.h"
 #include "gserver/gradient_machine.h"
 #include "trainer/checkpoint/manifest.h"
+#include "trainer/checkpoint/parameter_file.h"
 #include "trainer/job_config.h"
 
 namespace trainer {
 
 struct TrainingPoint {
-  int pass = 0;
-  int64_t batches = 0;
-  bool endsPass = false;  // only then can training resume, so only then is its state saved
+  Moment moment;
+  int64_t step = 0;
+  // If the machine has not settled, the parameter files get the values as training holds them.
+  bool isSettled = true;
+  std::optional<Manifest::Run> run = {};  // with it goes all that resuming needs
   std::optional<Manifest::Selection> selection = {};
+  std::optional<Manifest::Score> bestScore = {};
   std::optional<std::string> bestBy = {};
+};
+
+// What one save writes. Its arrays are the machine's own, unless a Snapshot has replaced them.
+struct Checkpoint {
+  Manifest manifest;  // without the checksums
+  std::vector<ParameterArrays> parameters;
+  std::vector<gserver::StateArray> state;
+  std::optional<std::string> passState;
+
+  // In the order in which they are written.
+  std::vector<gserver::StoredArray*> arrays();
+  // What the other ranks do while the first one writes.
+  void serveShards();
 };
 
 // Writes the files of a pass folder, but for `done`.
 class CheckpointWriter {
  public:
-  // Throws if a parameter's name cannot be the name of a file in that folder. `features`
-  // may be null.
+  // `common` is what all its manifests share, and `features` may be null. Throws if a parameter's
+  // name cannot be the name of a file in that folder.
   CheckpointWriter(gserver::GradientMachine& machine, const JobConfig& config,
-                   const gserver::FeatureSet* features,
-                   std::map<std::string, std::string> arguments);
+                   const gserver::FeatureSet* features, Manifest common);
 
-  // The machine must have settled. Throws rather than write a value that is not finite.
-  void write(const Path& folder, const TrainingPoint& point);
+  Checkpoint capture(const TrainingPoint& point) const;
+  // For one thread at a time, which need not be the one that trains. Throws rather than write a
+  // value that is not finite.
+  void write(const Path& folder, const Checkpoint& checkpoint);
 
  private:
-  Manifest::Parameter writeParameter(const Path& folder, int index,
-                                     const TrainingPoint& point) const;
-  void writeFeatures(const Path& path);
-  Manifest::TrainingState writeState(const Path& folder) const;
+  std::string writeFeatures(const Path& path);
 
   gserver::GradientMachine& machine_;
   const gserver::FeatureSet* features_;
   std::optional<File> featuresFile_;  // the latest that was written
+  std::string featuresChecksum_;
   std::string learningMethod_;
-  Manifest common_;                            // the part that every save shares
+  Manifest common_;
+  std::vector<std::string> parameterNames_;
   std::map<std::string, std::string> copies_;  // config files and path.txt, by name
 };
 

@@ -20,6 +20,10 @@ bool isPassName(const std::string& name) {
                  FNM_EXTMATCH) == 0;
 }
 
+bool isModelName(const std::string& name) {
+  return isPassName(name) || name == kBestFolder || name == kResumePointFolder;
+}
+
 std::string eventFileName() {
   return fmt::format("events.out.tfevents.{}.{}.paddle_trainer", std::time(nullptr), getpid());
 }
@@ -53,6 +57,7 @@ std::optional<Path> modelInSaveDir(const Path& folder) {
     if (!isPassName(entry.path().filename()) || !isDone(entry.path())) continue;
     if (!last || place(*last) < place(entry.path())) last = entry.path();
   }
+  if (!last && isDone(folder / kResumePointFolder)) return folder / kResumePointFolder;
   return last;
 }
 

@@ -11,6 +11,8 @@
 namespace trainer {
 
 inline constexpr const char* kBestFolder = "best";
+inline constexpr const char* kResumePointFolder = "resume-point";
+inline constexpr const char* kEndingFile = ".ending";
 inline constexpr const char* kMetricsFile = "metrics.jsonl";
 
 inline constexpr const char* kFeaturesFile = "features.bin";
@@ -18,10 +20,13 @@ inline constexpr const char* kDoneFile = "done";
 inline constexpr const char* kConfigPointerFile = "path.txt";
 inline constexpr const char* kManifestFile = "manifest.json";
 inline constexpr const char* kStateFile = "training_state.bin";
+inline constexpr const char* kPassStateFile = "pass_state.bin";
 
 std::string passName(int pass);
 std::string passName(int pass, int64_t saveWithinPass);
 bool isPassName(const std::string& name);
+// That of a pass, of the best model or of the resume point.
+bool isModelName(const std::string& name);
 
 // A new name for a TensorBoard event file.
 std::string eventFileName();
@@ -38,7 +43,7 @@ Path savedPass(const Path& saveDir, int pass, std::string_view advice);
 // Throws unless the path exists.
 void requireModel(const Path& path);
 
-// If the folder is a save_dir: its best model, or else its last whole pass.
+// If the folder is a save_dir: its best model, or else its last whole pass or its resume point.
 std::optional<Path> modelInSaveDir(const Path& folder);
 
 // If the folder is a save_dir, a clause that points to that model; otherwise empty.

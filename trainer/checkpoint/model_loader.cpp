@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "gserver/config_errors.h"
 #include "math/error.h"
 #include "trainer/checkpoint/describe.h"
 #include "trainer/checkpoint/layout.h"
@@ -126,6 +127,14 @@ void ModelLoader::restoreTrainingState(const std::string& learningMethod) {
                  << obstacle << "; the optimiser, the averages and the schedule start afresh";
     return;
   }
+  requireTrainingState(learningMethod);
+}
+
+void ModelLoader::requireTrainingState(const std::string& learningMethod) {
+  if (const char* obstacle = obstacleToResuming(learningMethod)) {
+    throw math::Error("--resume cannot carry on from {}, since {}", model_.path().string(),
+                      obstacle);
+  }
   const Path path = model_.path() / kStateFile;
   const auto readsWhole = [&] {
     ArrayFile in(File::open(path));
@@ -142,6 +151,13 @@ void ModelLoader::restoreTrainingState(const std::string& learningMethod) {
   }
   machine_.restoreCounters(model_.manifest()->state->counters);
   LOG(INFO) << "Restored the training state";
+}
+
+void ModelLoader::resumePass() {
+  const Path path = model_.path() / kPassStateFile;
+  std::string state = File::open(path).readRest();
+  gserver::within(fmt::format("resuming from {}", path.string()),
+                  [&] { machine_.resumeTrainPass(model_.manifest()->pass, std::move(state)); });
 }
 
 }  // namespace trainer

@@ -29,6 +29,10 @@ class ModelLoader {
   // Call after `loadParameters` and the machine's `startTraining`. If the model holds no state
   // that suits the machine, it warns and leaves the state fresh.
   void restoreTrainingState(const std::string& learningMethod);
+  // The same for --resume, which throws instead.
+  void requireTrainingState(const std::string& learningMethod);
+  // Follows that, in place of the machine's `startTrainPass`, for a save within a pass.
+  void resumePass();
 
  private:
   void loadParameter(int index);

@@ -14,6 +14,7 @@
 #include "math/error.h"
 #include "trainer/checkpoint/layout.h"
 #include "trainer/checkpoint/manifest.h"
+#include "trainer/progress.h"
 #include "trainer/version.h"
 
 namespace trainer {
@@ -35,25 +36,15 @@ std::vector<std::string> namesIn(const Path& folder) {
   return names;
 }
 
-// The names of the passes, and the best model, that have a folder called `prefix` + name.
+// The names of the models that have a folder called `prefix` + name.
 std::vector<std::string> modelsIn(const Path& folder, std::string_view prefix) {
   std::vector<std::string> models;
   for (const std::string& entry : namesIn(folder)) {
     if (!entry.starts_with(prefix)) continue;
     const std::string name = entry.substr(prefix.size());
-    if ((isPassName(name) || name == kBestFolder) && is_directory(folder / entry)) {
-      models.push_back(name);
-    }
+    if (isModelName(name) && is_directory(folder / entry)) models.push_back(name);
   }
   return models;
-}
-
-// Users also give that name to a pass that they chose themselves.
-bool wasKeptAsBest(const Path& folder) try {
-  const std::optional<Manifest> manifest = readManifest(folder);
-  return manifest && manifest->bestBy;
-} catch (const math::Error&) {
-  return false;
 }
 
 void deletePass(const Path& folder) {
@@ -124,7 +115,6 @@ void SaveDir::tidyUp() {
 }
 
 void SaveDir::save(const std::string& name, const std::function<void(const Path&)>& fill) {
-  LOG(INFO) << "Saving parameters to " << (path_ / name).string();
   const Path unfinished = path_ / (kUnfinished + name);
   try {
     create_directory(unfinished);
@@ -137,7 +127,7 @@ void SaveDir::save(const std::string& name, const std::function<void(const Path&
     remove_all(unfinished, ignored);
     throw;
   }
-  if (!holdsOnlyThisRun_) moveEarlierRunAside();
+  if (const std::lock_guard lock(moving_); !holdsOnlyThisRun_) moveEarlierRunAside();
   if (name == kBestFolder && std::exchange(sparesBest_, false)) moveAside({name});
   if (is_directory(path_ / name)) return replace(name);
   rename(unfinished, path_ / name);
@@ -161,12 +151,16 @@ void SaveDir::replace(const std::string& name) {
 
 void SaveDir::remove(const std::string& name) {
   if (!exists(path_ / name)) return;
-  LOG(INFO) << "delete dir " << (path_ / name).string();
+  if (name != kResumePointFolder) {
+    Progress::yieldLine();
+    LOG(INFO) << "delete dir " << (path_ / name).string();
+  }
   rename(path_ / name, path_ / (kUnfinished + name));
   deletePass(path_ / (kUnfinished + name));
 }
 
 bool SaveDir::makeRoomForRecords() {
+  const std::lock_guard lock(moving_);
   if (!holdsOnlyThisRun_ && earlierModels().empty()) moveEarlierRunAside();
   return holdsOnlyThisRun_;
 }
@@ -191,6 +185,7 @@ void SaveDir::moveAside(const std::vector<std::string>& names) {
   }
   create_directory(aside);
   for (const std::string& name : names) rename(path_ / name, aside / name);
+  Progress::yieldLine();
   LOG(WARNING) << "Moved the files of an earlier run to " << aside.string();
 }
 
@@ -201,6 +196,7 @@ void SaveDir::finishReplacing(const std::string& name) {
   if (!is_symlink(old)) {
     // Whatever else a user kept in the folder stays with it.
     fs::remove(old / kDoneFile);
+    fs::remove(old / kPassStateFile);
     for (const std::string& entry : namesIn(old)) {
       if (!exists(current / entry)) rename(old / entry, current / entry);
     }

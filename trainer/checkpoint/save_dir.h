@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,8 @@
 namespace trainer {
 
 // A training job's exclusive hold on its save_dir. Whenever the process dies, every folder in it
-// that has a `done` file is whole.
+// that has a `done` file is whole. One thread may save and remove while another makes room for
+// records.
 class SaveDir {
  public:
   struct Use {
@@ -47,6 +49,7 @@ class SaveDir {
 
   Path path_;
   bool keepsBest_;
+  std::mutex moving_;  // guards the next
   bool holdsOnlyThisRun_;
   bool sparesBest_ = false;
   gserver::Descriptor lock_;

@@ -45,8 +45,7 @@ std::optional<std::string> StoredModel::features() const {
   if (!hasFeatures()) return std::nullopt;
   File file = merged_ ? merged_->file.from(merged_->featuresStart, path_)
                       : File::open(path_ / kFeaturesFile);
-  std::string bytes(file.bytesLeft(), '\0');
-  file.read(std::as_writable_bytes(std::span(bytes)));
+  std::string bytes = file.readRest();
   if (manifest_ && checksumOf(bytes) != *manifest_->featuresChecksum) {
     throw math::Error("{} is damaged: its vocabularies do not have the checksum in the manifest",
                       file.path().string());

@@ -1,2 +1,9 @@
 target_sources(paddle_jobs PRIVATE
-  stop_signals.cpp)
+  ../checkpoint/save_queue.cpp
+  ../checkpoint/snapshot.cpp
+  best_model.cpp
+  record_rewind.cpp
+  resumption.cpp
+  run_identity.cpp
+  stop_signals.cpp
+  trials.cpp)
