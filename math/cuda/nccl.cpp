@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "math/cuda/launch.h"
 #include "math/cuda/loaded_symbol.h"
 #include "math/error.h"
+#include "math/operation.h"
 
 #if __has_include(<nccl.h>)
 #include <nccl.h>

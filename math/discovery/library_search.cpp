@@ -64,7 +64,7 @@ Folders libraryFoldersUnder(const std::string& root, int cudaMajor) {
   // CUDA 13's wheels share one folder. CUDA 12's, and cuDNN's, have one each.
   for (const char* wheels : {"", "nvidia/", "lib/python3*/*-packages/nvidia/"}) {
     patterns.push_back(fmt::format("{}cu{}/lib", wheels, cudaMajor));
-    for (const char* wheel : {"cuda_runtime", "cublas", "cusparse", "nvjitlink", "cudnn"}) {
+    for (const char* wheel : {"cuda_runtime", "cublas", "cusparse", "nvjitlink", "cudnn", "nccl"}) {
       patterns.push_back(fmt::format("{}{}/lib", wheels, wheel));
     }
   }
