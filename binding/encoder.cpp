@@ -17,7 +17,27 @@ namespace {
 
 using gserver::SequenceLevel;
 using gserver::SlotKind;
-using Words = std::vector<int32_t>;
+
+// A std::vector would fill what it grows by, out of line.
+class Words {
+ public:
+  size_t size() const { return size_; }
+  int32_t* data() { return room_.data(); }
+  const int32_t* data() const { return room_.data(); }
+  int32_t& operator[](size_t i) { return room_[i]; }
+  void resize(size_t size) {
+    if (size > room_.size()) room_.resize(2 * size + 256);
+    size_ = size;
+  }
+  void push(int32_t word) {
+    resize(size_ + 1);
+    room_[size_ - 1] = word;
+  }
+
+ private:
+  std::vector<int32_t> room_;
+  size_t size_ = 0;
+};
 
 struct Release {
   void operator()(PyObject* object) const { Py_DECREF(object); }
@@ -43,18 +63,57 @@ bool forEachItem(PyObject* list, const Visit& visit) {
 // Each `put` appends words as gserver/data/sample_layout.h describes them. One that returns false
 // may have appended some, and set an exception.
 
+// For a plain int below 2^30, it spares a call that would cost more than all else.
+inline bool readSmallId(PyObject* value, int32_t& id) {
+  if (!PyLong_CheckExact(value)) return false;
+  const auto* number = reinterpret_cast<PyLongObject*>(value);
+#if PY_VERSION_HEX >= 0x030C0000
+  if (PyUnstable_Long_IsCompact(number) == 0) return false;
+  id = static_cast<int32_t>(PyUnstable_Long_CompactValue(number));
+#else
+  const Py_ssize_t digits = Py_SIZE(value);
+  if (digits != 0 && digits != 1) return false;
+  id = digits == 0 ? 0 : static_cast<int32_t>(number->ob_digit[0]);
+#endif
+  return true;
+}
+
+inline bool readPlainNumber(PyObject* value, int32_t& bits) {
+  if (!PyFloat_CheckExact(value)) return false;
+  bits = std::bit_cast<int32_t>(static_cast<float>(PyFloat_AS_DOUBLE(value)));
+  return true;
+}
+
+// `read` runs no Python code. If it refuses an item, `put` takes them all.
+template <auto read, auto put>
+bool putItems(PyObject* list, Words& words) {
+  const size_t before = words.size(), count = PySequence_Fast_GET_SIZE(list);
+  PyObject** items = PySequence_Fast_ITEMS(list);
+  words.resize(before + count);
+  int32_t* to = words.data() + before;
+  size_t done = 0;
+  while (done < count && read(items[done], to[done])) ++done;
+  if (done == count) return true;
+  words.resize(before);
+  return forEachItem(list, [&](PyObject* item) { return put(item, words); });
+}
+
 bool putId(PyObject* value, Words& words) {
+  if (int32_t id = 0; readSmallId(value, id)) {
+    words.push(id);
+    return true;
+  }
   int overflow = 0;
   if (!PyLong_CheckExact(value) && !PyIndex_Check(value)) return false;
   const long id = PyLong_AsLongAndOverflow(value, &overflow);
-  words.push_back(static_cast<int32_t>(id));
-  return id == words.back() && (id != -1 || (overflow == 0 && PyErr_Occurred() == nullptr));
+  words.push(static_cast<int32_t>(id));
+  return id == static_cast<int32_t>(id) &&
+         (id != -1 || (overflow == 0 && PyErr_Occurred() == nullptr));
 }
 
 bool putNumber(PyObject* value, Words& words) {
-  const double number =
-      PyFloat_CheckExact(value) ? PyFloat_AS_DOUBLE(value) : PyFloat_AsDouble(value);
-  words.push_back(std::bit_cast<int32_t>(static_cast<float>(number)));
+  const double number = PyFloat_AsDouble(value);
+  words.push(std::bit_cast<int32_t>(static_cast<float>(number)));
   return number != -1 || PyErr_Occurred() == nullptr;
 }
 
@@ -118,7 +177,7 @@ class Array {
 };
 
 bool putIds(PyObject* value, Words& words) {
-  if (isList(value)) return forEachItem(value, [&](PyObject* id) { return putId(id, words); });
+  if (isList(value)) return putItems<readSmallId, putId>(value, words);
   const Array array(value);
   return array.axes() == 1 && array.putIds(words);
 }
@@ -126,8 +185,7 @@ bool putIds(PyObject* value, Words& words) {
 bool putDense(PyObject* value, int64_t dim, Words& words) {
   const auto before = std::ssize(words);
   if (isList(value)) {
-    return forEachItem(value, [&](PyObject* number) { return putNumber(number, words); }) &&
-           std::ssize(words) - before == dim;
+    return putItems<readPlainNumber, putNumber>(value, words) && std::ssize(words) - before == dim;
   }
   const Array array(value);
   return array.axes() >= 0 && array.size() == dim && array.putNumbers(words);
@@ -162,7 +220,7 @@ int64_t putSequence(PyObject* value, const gserver::SlotType& type, Words& words
     ++steps;
     if (!type.isSparse()) return putStep(step, type, words);
     const size_t head = words.size();
-    words.push_back(0);
+    words.push(0);
     if (!putStep(step, type, words)) return false;
     const size_t wordsInEntry = type.kind == SlotKind::kSparseFloat ? 2 : 1;
     words[head] = static_cast<int32_t>((words.size() - head - 1) / wordsInEntry);
@@ -176,7 +234,7 @@ bool putValue(PyObject* value, const gserver::SlotType& type, Words& words) {
   if (type.level == SequenceLevel::kSequence) return putSequence(value, type, words) >= 0;
   return isList(value) && forEachItem(value, [&](PyObject* part) {
            const size_t head = words.size();
-           words.push_back(0);
+           words.push(0);
            const int64_t steps = putSequence(part, type, words);
            words[head] = static_cast<int32_t>(steps);
            return steps >= 0;
@@ -287,7 +345,7 @@ class Loop {
         PyErr_SetString(PyExc_OverflowError, "a slot of one sample holds over 2 GB");
         return false;
       }
-      parts_[slot.part - 1].push_back(static_cast<int32_t>(bytes));
+      parts_[slot.part - 1].push(static_cast<int32_t>(bytes));
     }
     return true;
   }

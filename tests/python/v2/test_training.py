@@ -346,3 +346,24 @@ def test_threads_may_share_the_device(paddle):
         for found, wanted in zip(pool.map(inference.infer, model.batches * 20), expected * 20):
             close(found, wanted)
         training.result()
+
+
+def test_layers_whose_repeated_rows_are_merged_show_all_their_rows(paddle):
+    layer, types = paddle.layer, paddle.data_type
+    user = layer.fc(layer.embedding(layer.data("user", types.integer_value(3)), 64), 64)
+    words = layer.embedding(layer.data("words", types.integer_value_sequence(9)), 64)
+    joined = layer.concat([user, layer.pooling(words), layer.data("x", types.dense_vector(2))])
+    hidden = layer.fc(joined, 64)
+    cost, shown = layer.sum_cost(hidden), [user, words, joined, hidden]
+    batch = [(n % 3, range(n % 4), [n, 1]) for n in range(256)]
+    values, found = paddle.parameters.create(cost), []
+    expected = paddle.inference.Inference(values, shown).infer(batch, flatten_result=False)
+
+    def handle(event):
+        if isinstance(event, paddle.event.EndIteration):
+            found.extend(event.gm.getLayerOutputs([each.name for each in shown]).values())
+
+    paddle.trainer.SGD(cost, values, paddle.optimizer.Adam()).train(lambda: [batch], 1, handle)
+    for output, rows in zip(found, expected):
+        np.testing.assert_allclose(output["value"], rows, atol=1e-4)
+    assert len(found) == 4
