@@ -8,12 +8,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kLongestRepeatAlone = 4ms;
+constexpr auto kLongestRepeatAlone = 1ms;
 // Their median counts, so the first few may be spent in warming caches and waking threads.
 constexpr size_t kRepeatsInTrial = 11;
 // Pauses grow while the choice stands, until trials take about 1% of the time.
 constexpr int64_t kShortestPause = 64;
 constexpr int64_t kLongestPause = 1024;
+// Threads may have lost only because another process was busy for a moment.
+constexpr auto kLongestPauseAlone = 25ms;
 
 thread_local bool staysAlone = false;
 
@@ -53,10 +55,13 @@ void ThreadChoice::finishRepeat() {
 
 void ThreadChoice::endTrial(Clock::duration tried) {
   constexpr int64_t kMostCountedLoss = 64;
-  const bool switches = tried < usual_;
+  constexpr double kHandicapAlone = 1.05;
+  const bool switches =
+      prefersAlone_ ? tried < usual_ * kHandicapAlone : tried * kHandicapAlone < usual_;
   prefersAlone_ = prefersAlone_ != switches;
   pause_ = std::clamp(switches ? 0 : 2 * pause_, kShortestPause, kLongestPause);
   pauseLeft_ = pause_ * std::clamp<int64_t>(tried / usual_, 1, kMostCountedLoss);
+  if (prefersAlone_) pauseLeft_ = std::min<int64_t>(pauseLeft_, kLongestPauseAlone / usual_);
   isTrying_ = false;
   times_.clear();
 }
