@@ -54,9 +54,9 @@ void LayerStack::addLayers(NetworkParts& network, const ModelOutline& outline,
 }
 
 Signal& LayerStack::addLayer(NetworkParts& network, paddle::LayerConfig& config,
-                             const LayerType& type) {
+                             const LayerType& type, const Maker& make) {
   LayerSetup setup(network, config);
-  std::unique_ptr<Layer> layer = type.make(setup);
+  std::unique_ptr<Layer> layer = make ? make(setup) : type.make(setup);
   setup.checkEverythingIsUsed();
   const bool passesGradientOn = setup.anythingNeedsGradient();
   auto finishing = finishingStages(setup, type);

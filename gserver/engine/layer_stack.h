@@ -20,11 +20,14 @@ struct NetworkParts;
 class LayerStack {
  public:
   using Visitor = std::function<void(const Signal& output)>;
+  using Maker = std::function<std::unique_ptr<Layer>(LayerSetup& setup)>;
 
   void addLayers(NetworkParts& network, const ModelOutline& outline,
                  const std::vector<paddle::LayerConfig*>& layers);
   // With its finishing stages. Returns its output, which has no name in the network yet.
-  Signal& addLayer(NetworkParts& network, paddle::LayerConfig& config, const LayerType& type);
+  // `make`, if given, takes the place of the type's own.
+  Signal& addLayer(NetworkParts& network, paddle::LayerConfig& config, const LayerType& type,
+                   const Maker& make = {});
   void add(std::string origin, std::unique_ptr<Layer> layer, bool runsBackward);
   // Makes `output` a layer's output, of which the stage added last is the end.
   void publish(NetworkParts& network, const ModelOutline& outline, const std::string& name,
