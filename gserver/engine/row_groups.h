@@ -12,17 +12,20 @@ struct Entries {
   std::span<const int32_t> starts;  // each row's first entry; if empty, each row has one
   std::span<const float> weights;   // if empty, all are 1
   int64_t idLimit = 0;
+  bool allowsAnyOrder = false;  // of the groups
 };
 
 // The same entries by id: the transpose, without its empty rows.
 struct RowGroups {
-  std::vector<int32_t>& ids;      // distinct and ascending
+  std::vector<int32_t>& ids;      // distinct, and ascending unless any order is allowed
   std::vector<int32_t>& starts;   // each id's first entry, then their number
   std::vector<int32_t>& rows;     // each entry's row of the batch, ascending within an id
   std::vector<int32_t>& weights;  // each entry's weight, as bits; empty if there are none
 };
 
-// Takes time in proportion to the entries, whatever the id limit.
+// Takes time in proportion to the entries, whatever the id limit. Where it is free to, it keeps the
+// ids of a large table nearly in the order of the batch. A thread then updates the rows that it
+// looked up, which are still in its cache.
 void groupById(const Entries& entries, const RowGroups& groups);
 
 // Cuts each group into runs of at most `length` entries. `runStarts` gets each run's first entry,
