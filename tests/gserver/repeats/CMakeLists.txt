@@ -1,1 +1,1 @@
-paddle_test(repeated_rows_test SOURCES repeated_rows_test.cpp LIBRARIES gserver_harness)
+paddle_test(repeated_rows_test SOURCES repeated_rows_test.cpp LIBRARIES gserver_harness paddle_data)
