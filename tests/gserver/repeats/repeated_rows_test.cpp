@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "gserver/model_parts.h"
 #include "gserver/repeats/distinct_units.h"
 #include "tests/gserver/harness.h"
 
@@ -206,11 +207,12 @@ class RepeatedRows : public MachineTest {
             harness.machine->stateCounters().size()};
   }
 
-  static void predict(Harness& harness, const std::string& layer, std::vector<float>& values) {
+  void predict(Harness& harness, const std::string& layer, std::vector<float>& values) {
     const Batch whole = batchesFrom(0).back();
     Batch batch{whole.samples, whole.weight, {}};
     std::vector<SlotType> types;
-    for (const std::string& name : harness.machine->inputsFor({layer})) {
+    paddle::ModelConfig part = gserver::partFor(harness.machine->model(), {layer});
+    for (const std::string& name : part.input_layer_names()) {
       const int slot = slotOf(harness, name);
       types.push_back(kSlots[slot]);
       batch.slots.push_back(whole.slots[slot]);
@@ -220,7 +222,7 @@ class RepeatedRows : public MachineTest {
     const auto keep = [&](std::span<const gserver::OutputRows> outputs) {
       values.insert(values.end(), outputs[0].values.begin(), outputs[0].values.end());
     };
-    harness.machine->predict(data, {layer}, 1 << 20, keep)->run();
+    harness.machine->predict(part, data, 1 << 20, keep, *device_, *pool_)->run();
   }
 
   static int slotOf(const Harness& harness, const std::string& name) {
