@@ -126,6 +126,10 @@ int ModelOutline::readers(const std::string& name) const {
   return (found != reads_.end() ? found->second : 0) + (returned_.contains(name) ? 2 : 0);
 }
 
+bool ModelOutline::isOutput(const std::string& name) const {
+  return std::ranges::count(model_.output_layer_names(), name) > 0;
+}
+
 bool ModelOutline::hasGradientPrinted(const std::string& name) const {
   return std::ranges::any_of(model_.evaluators(), [&](const auto& evaluator) {
     return evaluator.type() == "gradient_printer" &&

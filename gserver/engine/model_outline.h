@@ -33,6 +33,7 @@ class ModelOutline {
   // Whether anything has a use for it but being returned from its step.
   bool isRead(const std::string& name) const { return reads_.contains(name) || isEvaluated(name); }
   bool isEvaluated(const std::string& name) const { return evaluated_.contains(name); }
+  bool isOutput(const std::string& name) const;
   bool hasGradientPrinted(const std::string& name) const;
   // Those of a group come after those of the network around it.
   std::vector<const paddle::EvaluatorConfig*> evaluators() const;

@@ -110,8 +110,7 @@ class Survey {
   }
 
   bool isReported(const std::string& layer) const {
-    return outline_.isEvaluated(layer) ||
-           lists(aside_.parameters.model().output_layer_names(), layer);
+    return outline_.isEvaluated(layer) || outline_.isOutput(layer);
   }
 
   Grain grainOf(const std::string& layer) const {
