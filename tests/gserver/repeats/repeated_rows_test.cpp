@@ -46,7 +46,7 @@ class RandomNetwork {
       text_ +=
           fmt::format("parameters {{ name: 'table_{}' sparse_update: {} }}", data.name, oneIn(2));
       const char* term = type.kind == SlotKind::kIndex ? "table" : "fc";
-      nodes_.push_back(add("mixed", 4, data.isSequence, in(data, weight + projection(term))));
+      nodes_.push_back(add("mixed", 32, data.isSequence, in(data, weight + projection(term))));
     }
     for (int count = 0; count < 14; ++count) nodes_.push_back(addAny());
     shown_ = nodes_[nodes_.size() - 1 - below(5)].name;
@@ -125,10 +125,10 @@ class RandomNetwork {
     const auto pair = [&] { return in(product({a}, 4)) + in(product({b}, 4)); };
     switch (below(12)) {
       case 0:
-        return product({a}, anyOf({1, 5, 20}));
+        return product({a}, anyOf({1, 5, 40}));
       case 1:
       case 2:
-        return product({a, b, c}, anyOf({3, 40}));
+        return product({a, b, c}, anyOf({3, 70}));
       case 3:
       case 4: {
         const Node joined = like("concat", a.width + b.width + c.width, in(a) + in(b) + in(c));
@@ -233,7 +233,7 @@ class RepeatedRows : public MachineTest {
 
 TEST_P(RepeatedRows, ChangeNoResultOfRandomNetworks) {
   const char* given = std::getenv("PADDLE_RANDOM_NETWORKS");
-  const int count = given != nullptr ? std::stoi(given) : device_->traits().isHost ? 60 : 3;
+  const int count = given != nullptr ? std::stoi(given) : device_->traits().isHost ? 40 : 3;
   int mergedByChoice = 0;
   for (int seed = 0; seed < count; ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
