@@ -17,6 +17,6 @@ add_library(paddle_gserver STATIC
 target_link_libraries(paddle_gserver
   PUBLIC paddle_math paddle_proto
   PRIVATE PkgConfig::glog PkgConfig::xxhash)
-foreach(part cluster engine evaluators layers parameters)
+foreach(part cluster engine evaluators layers parameters repeats)
   add_subdirectory(${part})
 endforeach()

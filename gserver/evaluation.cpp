@@ -12,7 +12,8 @@ struct Evaluation::Parts {
         settle(std::move(setup.settle)),
         network(setup.model, setup.parameters, setup.data, batchSize,
                 setup.predictions ? Network::Purpose::kPredicting : Network::Purpose::kTesting,
-                setup.device.traits(), setup.prefersSparseLibrary, setup.carriesStates),
+                setup.device.traits(), setup.prefersSparseLibrary, setup.carriesStates,
+                setup.rowMerging),
         testing(network, std::move(setup.predictions)),
         runner(setup.device, setup.pool, setup.data, testing) {}
 

@@ -7,6 +7,7 @@
 #include "gserver/data/data_provider.h"
 #include "gserver/metrics.h"
 #include "gserver/predictions.h"
+#include "gserver/repeats/row_merging.h"
 
 namespace paddle {
 class ModelConfig;
@@ -34,6 +35,7 @@ class Evaluation {
     PredictionSink predictions;
     bool prefersSparseLibrary;
     bool carriesStates;
+    RowMerging rowMerging;
     std::function<void()> settle;  // brings the parameters up to date
   };
 

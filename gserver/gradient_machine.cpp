@@ -36,6 +36,7 @@ struct GradientMachine::Parts {
         seed(options.seed),
         prefersSparseLibrary(options.prefersSparseLibrary),
         carriesStates(options.carriesStates),
+        rowMerging(options.rowMerging),
         batchSize(config.opt_config().batch_size()),
         parameters(*config.mutable_model_config(), trains, options.ranks) {
     if (config.has_serving()) trainedPart = partForTraining(config.model_config());
@@ -51,7 +52,7 @@ struct GradientMachine::Parts {
                                          math::ThreadPool& threads) {
     return std::make_unique<Evaluation>(
         Evaluation::Setup{model, parameters, runsOn, threads, data, samples, seed, std::move(sink),
-                          prefersSparseLibrary, carriesStates, [this] { settle(); }});
+                          prefersSparseLibrary, carriesStates, rowMerging, [this] { settle(); }});
   }
 
   std::unique_ptr<Evaluation> evaluation(DataProvider& data, PredictionSink sink) {
@@ -75,6 +76,7 @@ struct GradientMachine::Parts {
   uint64_t seed;
   bool prefersSparseLibrary;
   bool carriesStates;
+  RowMerging rowMerging;
   int64_t batchSize;
   ParameterSet parameters;
   std::optional<paddle::ModelConfig> trainedPart;
@@ -100,7 +102,7 @@ GradientMachine::GradientMachine(const paddle::TrainerConfig& config, math::Devi
   if (trainData != nullptr) {
     p.trainNetwork.emplace(p.trainedModel(), p.parameters, *trainData, p.batchSize,
                            Network::Purpose::kTraining, device.traits(),
-                           options.prefersSparseLibrary, options.carriesStates);
+                           options.prefersSparseLibrary, options.carriesStates, options.rowMerging);
   }
   if (testData != nullptr) {
     p.test = p.evaluation(*testData, std::move(options.predictions));

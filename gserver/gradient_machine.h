@@ -29,6 +29,7 @@ struct MachineOptions {
   bool prefersSparseLibrary = false;
   // Recurrent layers begin each batch in the state in which the last one left them.
   bool carriesStates = false;
+  RowMerging rowMerging = RowMerging::kWhereItPays;
   InspectionOptions inspection = {};
   // For `watched`. The training data must then give one batch in a draw.
   bool isWatched = false;

@@ -51,9 +51,10 @@ Inspector::Inspector(const InspectionOptions& options, const paddle::ModelConfig
     : network_(network), device_(device), gradientPeriod_(options.gradientPeriod), model_(model) {
   Schema& schema = network.schema();
   for (int index = 0; index < model.layers_size(); ++index) {
+    const auto clip = static_cast<float>(model.layers(index).error_clipping_threshold());
+    if (!options.layerOutputs && clip == 0) continue;
     const Signal* output = network.outputOf(model.layers(index).name());
     if (output == nullptr || output->kind != Signal::Kind::kDense) continue;
-    const auto clip = static_cast<float>(model.layers(index).error_clipping_threshold());
     const auto watch = [&] {
       return WatchedLayer{output, schema.addResult(output->rows.extent, output->width), clip};
     };

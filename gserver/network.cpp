@@ -11,7 +11,7 @@ namespace gserver {
 
 Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvider& provider,
                  int64_t batchSize, Purpose purpose, const math::DeviceTraits& device,
-                 bool prefersSparseLibrary, bool carriesStates)
+                 bool prefersSparseLibrary, bool carriesStates, RowMerging merging)
     : parts_(parameters, batchSize),
       purpose_(purpose),
       prefersSparseLibrary_(prefersSparseLibrary) {
@@ -21,7 +21,7 @@ Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvi
   parts_.cutsLongGroups = !device.isHost;
   if (parameters.ranks() != nullptr) sharing_ = std::make_unique<Sharing>(parts_);
   declareSlots(model, provider);
-  layers_.addLayers(parts_, outline, outline.layersOf(nullptr));
+  repeatedRows_.addLayers(outline, merging, device.isHost);
   for (const std::string& name : model.output_layer_names()) {
     within("the model's outputs", [&] { addOutput(name); });
   }
@@ -60,7 +60,8 @@ void Network::declareSlots(const paddle::ModelConfig& model, const DataProvider&
   }
 }
 
-const Signal* Network::outputOf(const std::string& layer) const {
+const Signal* Network::outputOf(const std::string& layer) {
+  repeatedRows_.provideAllRows(layer);
   const auto found = parts_.outputs.find(layer);
   return found != parts_.outputs.end() ? found->second : nullptr;
 }

@@ -8,6 +8,7 @@
 #include "gserver/evaluators/evaluator.h"
 #include "gserver/network_parts.h"
 #include "gserver/predicted_output.h"
+#include "gserver/repeats/repeated_rows.h"
 
 namespace gserver {
 
@@ -19,7 +20,8 @@ class Network {
   // Completes `model`, and tells the provider which ids the layers can take.
   Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvider& provider,
           int64_t batchSize, Purpose purpose, const math::DeviceTraits& device,
-          bool prefersSparseLibrary, bool carriesStates = false);
+          bool prefersSparseLibrary, bool carriesStates = false,
+          RowMerging merging = RowMerging::kWhereItPays);
   ~Network();
 
   Schema& schema() { return parts_.schema; }
@@ -33,8 +35,12 @@ class Network {
   void forward(Step& step);
   // `beforeLayer` sees each output of the top level once its gradient is complete, and unclipped.
   void backward(Step& step, const LayerStack::Visitor& beforeLayer = {});
-  // Null unless it is a layer of the top level, and fed if it is data.
-  const Signal* outputOf(const std::string& layer) const;
+  // Null unless it is a layer of the top level, and fed if it is data. Call it before any batch
+  // runs, and only for what will be read: a layer with merged rows gains a gather.
+  const Signal* outputOf(const std::string& layer);
+  std::vector<HeldRows> heldRows(const std::string& layer, const BatchPlan& plan) const {
+    return repeatedRows_.heldRows(layer, plan);
+  }
   const std::map<std::string, Signal*>& outputs() const { return parts_.outputs; }
 
   // See Layer.
@@ -60,6 +66,7 @@ class Network {
   Purpose purpose_;
   bool prefersSparseLibrary_;
   LayerStack layers_;
+  RepeatedRows repeatedRows_{parts_, layers_};
   std::vector<Output> outputs_;
   std::vector<PredictedOutput> predicted_;
   std::vector<std::unique_ptr<Evaluator>> evaluators_;

@@ -109,11 +109,39 @@ Summary WatchedTraining::summary() const {
 OutputRows WatchedTraining::output(const std::string& layer,
                                    PredictedOutput::Storage& storage) const {
   results();
-  const auto named = network_.outputs().find(layer);
-  const Signal* signal = named != network_.outputs().end() ? named->second : nullptr;
-  if (signal == nullptr) {
+  const std::vector<HeldRows> parts = network_.heldRows(layer, *plan_);
+  if (parts.empty()) {
     throw math::Error("the model has no layer \"{}\" outside its recurrent groups", layer);
   }
+  if (parts.size() == 1 && parts[0].rows.empty()) return rowsOf(parts[0].signal, storage);
+
+  std::vector<PredictedOutput::Storage> held(parts.size());
+  std::vector<OutputRows> stored;
+  OutputRows whole;
+  for (const auto& [signal, rows] : parts) {
+    const OutputRows& part = stored.emplace_back(rowsOf(signal, held[stored.size()]));
+    if (!part.starts.empty())
+      throw math::Error("layer \"{}\" joins sparse rows; ask for its inputs", layer);
+    whole.rows = rows.empty() ? part.rows : std::ssize(rows);
+    whole.width += part.width;
+  }
+  for (int64_t row = 0; row < whole.rows; ++row) {
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const int64_t from = parts[i].rows.empty() ? row : parts[i].rows[row];
+      const auto append = [&, width = stored[i].width](auto elements, auto& to) {
+        if (!elements.empty())
+          to.insert(to.end(), &elements[from * width], &elements[from * width] + width);
+      };
+      append(stored[i].values, storage.values);
+      append(stored[i].ids, storage.ids);
+    }
+  }
+  whole.values = storage.values;
+  whole.ids = storage.ids;
+  return whole;
+}
+
+OutputRows WatchedTraining::rowsOf(const Signal* signal, PredictedOutput::Storage& storage) const {
   const bool holdsIds = signal->kind == Signal::Kind::kIds;
   OutputRows rows{
       plan_->count(signal->rows.extent), holdsIds ? signal->idsPerRow : signal->width, {}, {}};

@@ -47,6 +47,7 @@ class WatchedTraining final : public Routine {
   };
 
   std::unique_ptr<math::Program> compilePart(std::span<const math::Recorded> operations) const;
+  OutputRows rowsOf(const Signal* signal, PredictedOutput::Storage& storage) const;
   void runAndPause();
   const BatchResults& results() const;
 

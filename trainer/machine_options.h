@@ -11,6 +11,7 @@ inline gserver::MachineOptions machineOptionsFor(const Options& flags) {
   options.seed = flags.seed;
   options.prefersSparseLibrary = flags.useCusparse;
   options.carriesStates = flags.prevBatchState;
+  options.rowMerging = flags.rowMerging;
   if (flags.ranks->size() > 1) options.ranks = flags.ranks;
   return options;
 }

@@ -29,6 +29,7 @@ DEFINE_string(gpu_backend, "", "cuda or opencl");
 DEFINE_int32(gpu_id, 0, "Which GPU to use");
 DEFINE_string(precision, "fp32", "Dense products in fp32, tf32 or bf16");
 DEFINE_bool(use_cusparse, false, "Use cuSPARSE for every sparse product that it can take");
+DEFINE_string(merge_rows, "auto", "Where to compute repeated rows once: auto, always or never");
 DEFINE_string(cuda_dir, "", "Where to look for the CUDA libraries");
 DEFINE_string(cudnn_dir, "", "Where to look for cuDNN");
 DEFINE_int32(trainer_count, 1, "CPU threads (all the cores allowed); with --use_gpu=true, GPUs");
@@ -263,6 +264,10 @@ Options parseOptions(int argc, char** argv) {
   options.trainerId = within("trainer_id", FLAGS_trainer_id, 0);
   options.beamSize = within("beam_size", FLAGS_beam_size, 1);
   options.prevBatchState = FLAGS_prev_batch_state;
+  options.rowMerging = choose<gserver::RowMerging>("merge_rows", FLAGS_merge_rows,
+                                                   {{"auto", gserver::RowMerging::kWhereItPays},
+                                                    {"always", gserver::RowMerging::kWhereverExact},
+                                                    {"never", gserver::RowMerging::kNowhere}});
   options.flagArgs = fmt::format(
       "trainer_id={},local=1,with_cost={:d},parallel_nn={:d},use_mkldnn={:d},cudnn_version=0",
       options.trainerId, FLAGS_with_cost, FLAGS_parallel_nn, FLAGS_use_mkldnn);
@@ -279,6 +284,7 @@ Options parseOptions(int argc, char** argv) {
       {"saving_period_by_batches", std::to_string(options.savingPeriodByBatches)},
       {"seed", std::to_string(static_cast<int64_t>(options.seed))},
       {"test_period", std::to_string(options.testPeriod)}};
+  if (FLAGS_merge_rows != "auto") options.recordedArguments["merge_rows"] = FLAGS_merge_rows;
   if (options.prevBatchState) options.recordedArguments["prev_batch_state"] = "true";
   if (options.averageTestPeriod > 0) {  // the two say when lazy rows are settled
     options.recordedArguments["average_test_period"] = std::to_string(options.averageTestPeriod);

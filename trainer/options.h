@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "gserver/repeats/row_merging.h"
 #include "math/cluster/communicator.h"
 #include "math/discovery/select_device.h"
 
@@ -55,6 +56,7 @@ struct Options {
   int trainerId = 0;
   int beamSize = 1;
   bool prevBatchState = false;
+  gserver::RowMerging rowMerging = gserver::RowMerging::kWhereItPays;
 
   std::string config;
   std::string configArgs;

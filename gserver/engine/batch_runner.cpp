@@ -14,6 +14,7 @@ namespace gserver {
 namespace {
 
 constexpr size_t kMostWindowBytes = 256 << 20;
+constexpr int64_t kLeastSamplesAsBound = 64;
 
 // A batch for each thread, and on a GPU enough of them to spread the cost of a launch.
 int widestWindow(const math::Device& device, const math::ThreadPool& pool) {
@@ -179,7 +180,11 @@ void BatchRunner::growToFit() {
     const bool isSteady = schema.extent(schema.representative(extent)).isSteady;
     for (int batch = 0; batch < staged_; ++batch) {
       const int64_t count = plans_[batch].roomNeeded()[i];
-      capacities_[i] = std::max(capacities_[i], isSteady ? count : withRoomToSpare(count));
+      // A count within the number of samples, such as that of distinct ones, tends to stay there.
+      const int64_t samples = capacities_[indexOf(Extent::kSamples)];
+      const int64_t room = isSteady ? count : withRoomToSpare(count);
+      const bool isWithinSamples = count <= samples && samples >= kLeastSamplesAsBound;
+      capacities_[i] = std::max(capacities_[i], isWithinSamples ? std::min(room, samples) : room);
     }
   }
 }

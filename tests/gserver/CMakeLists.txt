@@ -7,6 +7,6 @@ paddle_test(gserver_test
   SOURCES behaviour_test.cpp gradient_test.cpp host_tables_test.cpp replay_test.cpp
   LIBRARIES gradient_check)
 
-foreach(family cluster core image recommender recurrent sequence)
+foreach(family cluster core image recommender recurrent repeats sequence)
   add_subdirectory(${family})
 endforeach()

@@ -46,7 +46,7 @@ Harness::Harness(math::Device& device, math::ThreadPool& pool, const Setup& setu
   parser.AllowPartialMessage(true);
   const std::string text = "model_config {" + setup.model + "} opt_config {" + setup.settings + "}";
   if (!parser.ParseFromString(text, &config)) throw std::invalid_argument("bad config: " + text);
-  gserver::MachineOptions options;
+  gserver::MachineOptions options = setup.options;
   options.ranks = setup.ranks;
   if (setup.predicts) {
     options.predictions = [this](std::span<const gserver::OutputRows> layers) {

@@ -54,6 +54,7 @@ class Harness {
     std::string settings = "learning_rate: 1";
     bool predicts = false;
     math::Communicator* ranks = nullptr;
+    gserver::MachineOptions options = {};
   };
 
   Harness(math::Device& device, math::ThreadPool& pool, const Setup& setup);
