@@ -1,6 +1,7 @@
 // All that a stored model holds, for the records of python/paddle/export/description.py.
 #include <numeric>
 
+#include "binding/columns.h"
 #include "binding/module.h"
 #include "gserver/features/fitted_features.h"
 #include "gserver/model_parts.h"
@@ -11,24 +12,13 @@ namespace {
 
 namespace py = pybind11;
 using namespace py::literals;
-using google::protobuf::FieldDescriptor;
-using google::protobuf::Message;
-
-// Names of columns, and so of layers, need not be UTF-8.
-py::object textOf(std::string_view bytes) {
-  return py::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "surrogateescape");
-}
-
-std::string bytesOf(py::handle text) {
-  return text.attr("encode")("utf-8", "surrogateescape").cast<std::string>();
-}
 
 class ModelDescription {
  public:
   // `make(kind, **fields)` makes a record, an array or a message.
   ModelDescription(py::handle path, py::function make)
-      : model_(bytesOf(path),
-               {.pythonBin = bytesOf(py::module_::import("sys").attr("executable"))}),
+      : model_(bytesOfText(path),
+               {.pythonBin = bytesOfText(py::module_::import("sys").attr("executable"))}),
         make_(std::move(make)) {
     if (model_.features() == nullptr) return;
     fitted_ = model_.features()->fitted();
@@ -37,7 +27,7 @@ class ModelDescription {
 
   py::object config(const py::list& layers) {
     std::vector<std::string> names;
-    for (const py::handle layer : layers) names.push_back(bytesOf(layer));
+    for (const py::handle layer : layers) names.push_back(bytesOfText(layer));
     if (names.empty()) names = model_.predictionLayers();
     return message(gserver::partFor(model_.machine().model(), names));
   }
@@ -45,7 +35,7 @@ class ModelDescription {
   py::object tables() const { return fitted_ ? message(tables_) : py::none(); }
 
   py::object parameter(py::handle text) {
-    const std::string name = bytesOf(text);
+    const std::string name = bytesOfText(text);
     const auto& all = model_.machine().model().parameters();
     const auto found = std::ranges::find(all, name, &paddle::ParameterConfig::name);
     if (found == all.end()) throw math::Error("the model has no parameter \"{}\"", name);
@@ -58,11 +48,11 @@ class ModelDescription {
   }
 
   py::object feature(py::handle name) const {
-    const gserver::Feature& own = fitted().feature(bytesOf(name));
+    const gserver::Feature& own = fitted().feature(bytesOfText(name));
     const auto& declared = tables_.features(static_cast<int>(&own - fitted().features.data()));
     py::list columns;
     for (const gserver::FittedColumn& column : own.columns) {
-      columns.append(make_("Column", "name"_a = textOf(column.name), "part"_a = column.part,
+      columns.append(make_("Column", "name"_a = toText(column.name), "part"_a = column.part,
                            "is_numeric"_a = column.isNumeric,
                            "boundaries"_a = array(column.boundaries),
                            "own_keys"_a = array(column.ownKeys), "is_logged"_a = column.isLogged,
@@ -131,51 +121,14 @@ class ModelDescription {
     feature.sideRows->gather(rows, batch);
     const gserver::BatchSlot& slot = batch.slots[0];
     return make_("SideRows", "table"_a = feature.table,
-                 "join_column"_a = textOf(fitted().sideTables[feature.table].joinColumn),
+                 "join_column"_a = toText(fitted().sideTables[feature.table].joinColumn),
                  "count"_a = rows.size(), "ids"_a = array(slot.ids),
                  "values"_a = array(slot.values), "starts"_a = array(slot.starts));
   }
 
-  py::object message(const Message& from) const {
-    std::vector<const FieldDescriptor*> present;
-    from.GetReflection()->ListFields(from, &present);
-    py::dict fields;
-    for (const FieldDescriptor* field : present) {
-      py::list all;
-      const int count = field->is_repeated() ? from.GetReflection()->FieldSize(from, field) : 1;
-      for (int i = 0; i < count; ++i) all.append(element(from, field, i));
-      fields[textOf(field->name())] = field->is_repeated() ? py::object(all) : py::object(all[0]);
-    }
-    return make_(textOf(from.GetDescriptor()->name()), **fields);
-  }
-
-  py::object element(const Message& from, const FieldDescriptor* field, int i) const {
-#define PADDLE_FIELD(Type)                                                        \
-  (field->is_repeated() ? from.GetReflection()->GetRepeated##Type(from, field, i) \
-                        : from.GetReflection()->Get##Type(from, field))
-    switch (field->cpp_type()) {
-      case FieldDescriptor::CPPTYPE_MESSAGE:
-        return message(PADDLE_FIELD(Message));
-      case FieldDescriptor::CPPTYPE_STRING:
-        return textOf(PADDLE_FIELD(String));
-      case FieldDescriptor::CPPTYPE_BOOL:
-        return py::cast(PADDLE_FIELD(Bool));
-      case FieldDescriptor::CPPTYPE_DOUBLE:
-        return py::cast(PADDLE_FIELD(Double));
-      case FieldDescriptor::CPPTYPE_FLOAT:
-        return py::cast(PADDLE_FIELD(Float));
-      case FieldDescriptor::CPPTYPE_INT32:
-        return py::cast(PADDLE_FIELD(Int32));
-      case FieldDescriptor::CPPTYPE_INT64:
-        return py::cast(PADDLE_FIELD(Int64));
-      case FieldDescriptor::CPPTYPE_UINT32:
-        return py::cast(PADDLE_FIELD(UInt32));
-      case FieldDescriptor::CPPTYPE_UINT64:
-        return py::cast(PADDLE_FIELD(UInt64));
-      default:
-        return py::cast(PADDLE_FIELD(EnumValue));
-    }
-#undef PADDLE_FIELD
+  py::object message(const google::protobuf::Message& from) const {
+    return make_(toText(from.GetDescriptor()->name()),
+                 "data"_a = py::bytes(from.SerializeAsString()));
   }
 
   trainer::ServedModel model_;

@@ -77,7 +77,11 @@ _RECORDS = {kind.__name__: kind for kind in (Column, SideRows, Feature, Keys, In
 def _make(kind: str, /, **fields: Any) -> Any:
     if kind == "Array":
         return np.frombuffer(**fields)
-    return _RECORDS[kind](**fields) if kind in _RECORDS else Message(kind, **fields)
+    if kind in _RECORDS:
+        return _RECORDS[kind](**fields)
+    message = Message(kind)
+    message.ParseFromString(**fields)
+    return message
 
 
 class Description:
