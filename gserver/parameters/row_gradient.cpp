@@ -43,12 +43,8 @@ void RowUse::declareRuns(Schema& schema, int length) {
   firstRuns_ = schema.addStarts(groups_);
 }
 
+// Once the entries are grouped.
 void RowUse::plan(BatchPlan& plan) const {
-  std::vector<int32_t> noWeights;
-  groupById({plan.read(entries_.ids), plan.read(entries_.starts),
-             plan.read<float>(entries_.weights), tableRows_},
-            {plan.table(groupIds_), plan.table(byId_.starts), plan.table(byId_.ids),
-             byId_.weights == Table::kNone ? noWeights : plan.table(byId_.weights)});
   plan.setCount(groups_, std::ssize(plan.table(groupIds_)));
   if (runs_ == Extent::kNone) return;
   cutIntoRuns(plan.table(byId_.starts), runLength_, plan.table(runStarts_), plan.table(firstRuns_));
@@ -101,7 +97,18 @@ RowUse& RowGradient::addUse(Schema& schema, const HostEntries& entries, bool cut
 }
 
 void RowGradient::plan(BatchPlan& plan) const {
-  for (const RowUse& use : uses_) use.plan(plan);
+  // Ids must ascend to be merged with those of another use or rank.
+  const bool allowsAnyOrder =
+      uses_.size() == 1 && table_.updatesTouchedRows() && table_.shard == nullptr;
+  std::vector<int32_t> noWeights;
+  for (const RowUse& use : uses_) {
+    const HostEntries &entries = use.entries_, &byId = use.byId_;
+    groupById({plan.read(entries.ids), plan.read(entries.starts), plan.read<float>(entries.weights),
+               use.tableRows_, allowsAnyOrder},
+              {plan.table(use.groupIds_), plan.table(byId.starts), plan.table(byId.ids),
+               byId.weights == Table::kNone ? noWeights : plan.table(byId.weights)});
+    use.plan(plan);
+  }
   if (!needsUnion()) return;
 
   thread_local std::vector<int32_t> merged;
