@@ -90,16 +90,16 @@ void checkBatchNorm(Trial& t) {
 
 void checkResponseNorm(Trial& t) {
   constexpr float kScale = 0.25;
-  constexpr float kPower = 0.75;
+  const float power = t.adds ? 0.75F : 0.625F;
   const Size size = sizeFor(t);
   const int pixels = size.pixels();
   const Array &x = t.input(size.all()), &dy = t.input(size.all());
   const Array &y = t.output(size.all()), &dx = t.output(size.all());
   const View factors = t.output(size.all()), slopes = t.output(size.all());
   t.map(kernels::responseNormForward, t.to(y), assign(factors), assign(slopes), x, pixels, 1, 2,
-        kScale, kPower);
+        kScale, power);
   t.map(kernels::responseNormBackward, t.to(dx), dy, factors, slopes, x, pixels, 1, 2, kScale,
-        kPower);
+        power);
   const auto over = [&](int c, int first, int last, const std::function<double(int)>& term) {
     return sumOver(first, last + 1, [&](int e) {
       const int other = c + e * pixels;
@@ -109,11 +109,11 @@ void checkResponseNorm(Trial& t) {
   const auto s = [&](int r, int c) {
     return 1 + kScale * over(c, -1, 2, [&](int k) { return x(r, k) * x(r, k); });
   };
-  t.expectPut(y, [&](int r, int c) { return x(r, c) * std::pow(s(r, c), -kPower); });
+  t.expectPut(y, [&](int r, int c) { return x(r, c) * std::pow(s(r, c), -power); });
   t.expectPut(dx, [&](int r, int c) {
     const double through =
-        over(c, -2, 1, [&](int k) { return dy(r, k) * x(r, k) * std::pow(s(r, k), -kPower - 1); });
-    return dy(r, c) * std::pow(s(r, c), -kPower) - 2 * kScale * kPower * x(r, c) * through;
+        over(c, -2, 1, [&](int k) { return dy(r, k) * x(r, k) * std::pow(s(r, k), -power - 1); });
+    return dy(r, c) * std::pow(s(r, c), -power) - 2 * kScale * power * x(r, c) * through;
   });
 }
 

@@ -38,6 +38,13 @@ KERNEL totalChannelProducts(Work w, Out y, InAny sums, int runs) {
   putOne(w, y, w.row, 0, totalOfRuns(sums, 1, w.row, w.rows, runs));
 }
 
+// Nearly every network has the power 0.75, for which roots are much faster.
+FORMULA Real inversePowerOf(Real s, float power) {
+  if (power != 0.75f) return expOf(-power * logOf(s));
+  const Real root = inverseSqrtOf(s);
+  return root * sqrtOf(root);
+}
+
 // With s = 1 + scale * the sum of x^2 over the channels from `below` under a pixel's own to
 // `above` over it: factors = s^-power, y = x * factors and slopes = y / s. Both are optional.
 KERNEL responseNormForward(Work whole, Out y, Out factors, Out slopes, In x, int pixels, int below,
@@ -52,7 +59,7 @@ KERNEL responseNormForward(Work whole, Out y, Out factors, Out slopes, In x, int
         squares = squares + neighbour * neighbour;
       }
       const Real s = 1.0f + scale * squares;
-      const Real factor = expOf(-power * logOf(s));
+      const Real factor = inversePowerOf(s, power);
       const Real result = load(x, w.row, c) * factor;
       put(y, w.row, c, result);
       if (!present(factors)) continue;
