@@ -58,8 +58,7 @@ class Method {
  public:
   Method(const HostProduct& product, const ProductLoops& loops)
       : p_(product), widest_(loops.mostVectors), vectors_(unitsIn(p_.columns, loops.lanes)) {
-    constexpr double kLeastLikelyDensity = 0.25;
-    density_ = kLeastLikelyDensity;
+    // No sample is taken if even a low density would not pay.
     density_ = skipsAnyZeros() ? densityOf(p_, loops) : 1;
   }
 
@@ -82,8 +81,8 @@ class Method {
  private:
   double costBySkipping(int vectors) const {
     constexpr double kTermsToStartRow = 10;
-    constexpr double kLeastForTerm =
-        9.5;  // however narrow the row, since each sum waits for itself
+    // However narrow the row, since each sum waits for its previous term.
+    constexpr double kLeastForTerm = 9.5;
     return (density_ + kTermsToStartRow / std::min(p_.depth, kPanelDepth)) *
            std::max(kLeastForTerm, vectors + 0.5);
   }
@@ -91,7 +90,7 @@ class Method {
   HostProduct p_;
   int widest_;  // a panel's vectors
   int vectors_;
-  double density_;
+  double density_ = 0.25;
 };
 
 // A product of at most kBlockRows and kBlockDepth.
@@ -130,6 +129,7 @@ class Block {
     const HostMatrix c = p_.c.from(0, first);
     const HostRows sums{space_.sums, int64_t{vectors} * loops_.lanes};
     const bool endsInPlace = !c.isTransposed && width == sums.stride;
+    const bool fetchesAhead = p_.rows > kFewRows && int64_t{p_.columns} * p_.depth > kCachedFloats;
     PanelWork work{};
     work.from = p_.adds && !c.isTransposed ? c.stored : HostRows{zeros, 0};
     work.rows = p_.rows;
@@ -146,8 +146,7 @@ class Block {
           (wraps ? p_.b.from(0, first + width) : p_.b.from(top + work.depth, first)).stored;
       work.aheadRows = p_.b.isTransposed ? width : panelDepth_;
       work.aheadColumns = p_.b.isTransposed ? panelDepth_ : width;
-      if (p_.rows <= kFewRows || int64_t{p_.columns} * p_.depth <= kCachedFloats)
-        work.aheadRows = 0;
+      if (!fetchesAhead) work.aheadRows = 0;
       loops_.multiply(work);
       work.from = sums;
     }
@@ -157,8 +156,8 @@ class Block {
   HostRows panelOf(HostMatrix b, int depth, int width, int64_t stride) {
     const bool isCompact = b.stored.stride <= kMostPanelWidth;
     const bool crowdsCacheSets = b.stored.stride % 128 == 0;
-    if (!b.isTransposed && (isCompact || p_.rows <= (crowdsCacheSets ? kTileRows : kFewRows)))
-      return b.stored;
+    const bool isUsedLittle = p_.rows <= (crowdsCacheSets ? kTileRows : kFewRows);
+    if (!b.isTransposed && (isCompact || isUsedLittle)) return b.stored;
     const HostRows panel{space_.panel, stride};
     copyMatrix({panel}, b, depth, b.isTransposed ? width : static_cast<int>(stride), false);
     return panel;
@@ -214,8 +213,9 @@ void runInBlocks(const Method& method, const ProductLoops& loops) {
 void HostProduct::run() const {
   if (rows == 0 || columns == 0) return;
   if (depth == 0) {
-    for (int row = 0; row < rows && !adds; ++row)
+    for (int row = 0; row < rows && !adds; ++row) {
       std::fill_n(c.from(row, 0).stored.data, columns, 0.0F);
+    }
     return;
   }
   const ProductLoops& loops = productLoops();
