@@ -76,6 +76,7 @@ Parameter& ParameterSet::declareBiasColumn(const std::string& name, int64_t size
 int ParameterSet::numberOf(const std::string& name) {
   const auto index = std::ranges::find(parameters_, name, &Parameter::name) - parameters_.begin();
   if (index == std::ssize(parameters_)) {
+    if (!matrices_.empty()) throw math::Error("the model has no {}", placeOf(name));
     parameters_.emplace_back().name = name;
     model_.add_parameters()->set_name(name);
   }
