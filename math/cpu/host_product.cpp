@@ -46,8 +46,11 @@ double densityOf(const HostProduct& p, const ProductLoops& loops) {
   int count = 0;
   for (int64_t i = 0; i < samples; ++i) {
     uint64_t mask = 0;
-    loops.markNonZeros(&mask, p.a.stored.from(rows * i / samples, (columns - length) * i / samples),
-                       1, length);
+    // Evenly spaced rows could all be the same step of their sequences.
+    constexpr double kGoldenSection = 0.6180339887;
+    const auto row =
+        static_cast<int64_t>(rows * kGoldenSection * static_cast<double>(i + 1)) % rows;
+    loops.markNonZeros(&mask, p.a.stored.from(row, (columns - length) * i / samples), 1, length);
     count += std::popcount(mask);
   }
   return static_cast<double>(count) / (samples * length);
@@ -84,7 +87,7 @@ class Method {
     // However narrow the row, since each sum waits for its previous term.
     constexpr double kLeastForTerm = 9.5;
     return (density_ + kTermsToStartRow / std::min(p_.depth, kPanelDepth)) *
-           std::max(kLeastForTerm, vectors + 0.5);
+           std::max(kLeastForTerm, vectors + 1.0);
   }
 
   HostProduct p_;
