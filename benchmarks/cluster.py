@@ -84,7 +84,7 @@ class Bench:
             *(sys.executable, "-c", REPORT_PEAK, self.args.trainer),
             *("--use_gpu=false", "--trainer_count=1", f"--config={HERE / 'config.py'}"),
             *(f"--num_passes={passes}", f"--log_period={NEVER}", f"--dot_period={NEVER}"),
-            f"--python_bin={sys.executable}",
+            *(f"--python_bin={sys.executable}", "--trainer_id=1"),  # so that nothing is saved
         ]
         done = subprocess.run(
             command,
