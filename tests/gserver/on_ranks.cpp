@@ -43,8 +43,7 @@ Values outcomeOf(Harness& harness, const std::vector<SlotType>& slots) {
   return outcome;
 }
 
-MATCHER(IsAbout, "") {
-  const auto [got, wanted] = arg;
+bool isAbout(float got, float wanted) {
   return std::abs(got - wanted) <= 2e-5F + 2e-4F * std::abs(wanted);
 }
 
@@ -64,8 +63,6 @@ void onRanks(int count, const Harness::Setup& setup,
 }
 
 void expectSameOnRanks(int count, const Harness::Setup& setup, const std::string& device) {
-  Values alone;
-  onRanks(1, setup, [&](Harness& harness, auto&) { alone = outcomeOf(harness, setup.slots); });
   std::vector<Values> shared(count);
   onRanks(
       count, setup,
@@ -73,9 +70,14 @@ void expectSameOnRanks(int count, const Harness::Setup& setup, const std::string
         shared[ranks.rank()] = outcomeOf(harness, setup.slots);
       },
       device);
+  Values alone;
+  onRanks(1, setup, [&](Harness& harness, auto&) { alone = outcomeOf(harness, setup.slots); });
   ASSERT_EQ(shared[0].size(), alone.size());
   for (const auto& [name, values] : alone) {
-    EXPECT_THAT(shared[0].at(name), testing::Pointwise(IsAbout(), values)) << name;
+    const std::vector<float>& all = shared[0].at(name);
+    ASSERT_EQ(all.size(), values.size()) << name;
+    const auto [got, wanted] = std::ranges::mismatch(all, values, isAbout);
+    EXPECT_TRUE(got == all.end()) << name << " has " << *got << " for " << *wanted;
   }
   EXPECT_EQ(std::ranges::count(shared, shared[0]), count) << "the ranks disagree";
 }
