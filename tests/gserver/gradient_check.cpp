@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "math/error.h"
+#include "tests/gserver/on_ranks.h"
+
 namespace tests {
 
 std::string in(const std::string& name, const std::string& more) {
@@ -48,6 +51,24 @@ std::string modelOf(const Case& test) {
          R"(} layers { name: "cost" type: "sum_cost" )" + in("mixer") + "}";
 }
 
+std::vector<SlotType> slotsOf(const Case& test) {
+  std::vector<SlotType> slots = kSlots;
+  slots.insert(slots.end(), test.moreSlots.begin(), test.moreSlots.end());
+  return slots;
+}
+
+TEST(Gradient, EveryCaseTrainsAlikeOnThreeRanksOrIsRefused) {
+  for (const Case& test : gradientSuite().cases) {
+    SCOPED_TRACE(test.type + test.fields);
+    try {
+      expectSameOnRanks(3, {modelOf(test), slotsOf(test), "learning_rate: 0.005"});
+    } catch (const math::Error& error) {
+      EXPECT_THAT(error.what(),
+                  testing::ContainsRegex("one rank, since (it transposes|its rows may span)"));
+    }
+  }
+}
+
 TEST(Gradient, EveryLayerTypeHasACase) {
   const auto [types, withoutGradient, cases] = gradientSuite();
   for (const auto& type : types) {
@@ -63,8 +84,7 @@ class Gradient : public DeviceTest,
 
 TEST_P(Gradient, MatchesFiniteDifferences) {
   const Case test = gradientSuite().cases[std::get<1>(GetParam())];
-  std::vector<SlotType> slots = kSlots;
-  slots.insert(slots.end(), test.moreSlots.begin(), test.moreSlots.end());
+  const std::vector<SlotType> slots = slotsOf(test);
   Harness harness(*device_, *pool_, {modelOf(test), slots});
   const Batch batch = randomBatch(slots, 6, 3);
   const Values start = harness.values();
