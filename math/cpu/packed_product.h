@@ -21,7 +21,7 @@ class PackedProduct final : public RowTask {
 
  private:
   // b is kept as strips of columns, each of them row-major.
-  static constexpr int kStripWidth = 64;
+  static constexpr int kStripWidth = kMostPanelWidth;
   struct alignas(64) StripRow {
     float values[kStripWidth];
   };
