@@ -4,8 +4,8 @@
     whole_runs.py --trainer build/paddle_trainer [--threads 2]
 
 Start-up lasts from the command to the end of the first batch, on little data. The generator's own
-time is that of running it to its end in a plain loop. A shuffled pass reads all its samples before
-it trains. A pooled one trains meanwhile, so its time includes the training.
+time is that of running it to its end in a plain loop. The trainer's lasts from the generator's
+start to the end of the first batch, before which it reads and shuffles the whole pass.
 """
 
 from __future__ import annotations
@@ -22,11 +22,11 @@ from pathlib import Path
 from workloads import generate, make_case
 
 HERE = Path(__file__).resolve().parent
-STEPS = {"two_tower": 600, "matrix_factorization": 300, "sparse_lr": 400, "wide_deep": 40}
+STEPS = {"two_tower": 1600, "matrix_factorization": 600, "sparse_lr": 1200, "wide_deep": 80}
 
 # It hides provider.py, and notes when that one's generator starts and ends.
 TIMED_PROVIDER = f"""
-import itertools, os, runpy, time
+import itertools, runpy, time
 from paddle.trainer.PyDataProvider2 import provider
 timed = runpy.run_path({str(HERE / "provider.py")!r})["process"](file_list=[])
 
@@ -35,7 +35,7 @@ def note_time():
         print(time.monotonic(), file=file)
     yield from ()
 
-@provider(timed.input_types, pool_size=int(os.environ.get("POOL_SIZE", -1)))
+@provider(timed.input_types)
 def process(settings, entry):
     return itertools.chain(note_time(), timed.generator(timed, entry), note_time())
 
@@ -50,36 +50,35 @@ class Runs:
         self.options = options
         self.trainer = options.trainer.resolve()
 
-    def line_time(self, folder: Path, flags: list[str], awaited: str, pool: int = -1) -> float:
-        """When the trainer logged the awaited words. It is then stopped."""
-        usual = ["--use_gpu=false", f"--trainer_count={self.options.threads}", "--dot_period=0"]
+    def first_batch_time(self, folder: Path, flags: list[str]) -> float:
+        """When the trainer logged its first batch. It is then stopped."""
+        usual = ["--use_gpu=false", f"--trainer_count={self.options.threads}", "--log_period=1"]
         with subprocess.Popen(
             [self.trainer, *usual, f"--python_bin={sys.executable}", "--save_dir=output", *flags],
             cwd=folder,
-            env=os.environ | {"POOL_SIZE": str(pool)},
             stderr=subprocess.PIPE,
             text=True,
         ) as process:
             log = ""
             for line in process.stderr or ():
-                if awaited in line:
+                if " Batch=1 " in line:
                     now = time.monotonic()
                     process.kill()
                     return now
                 log += line
-        sys.exit(f"the trainer never logged {awaited!r}:\n{log}")
+        sys.exit(f"the trainer ran no batch:\n{log}")
 
     def start_up(self, folder: Path, flags: list[str]) -> float:
         def once() -> float:
             start = time.monotonic()
-            return self.line_time(folder, [*flags, "--log_period=1"], " Batch=1 ") - start
+            return self.first_batch_time(folder, flags) - start
 
         return min(once() for _ in range(2 * self.options.rounds))
 
-    def first_pass(self, folder: Path, batch: int) -> list[float]:
-        """The seconds of the generator alone, of reading a shuffled pass, and of a pooled pass."""
+    def first_pass(self, folder: Path) -> list[float]:
+        """The seconds of the generator alone, and in the trainer."""
         (folder / "provider.py").write_text(TIMED_PROVIDER)
-        flags = [f"--config={HERE / 'config.py'}", "--saving_period=0"]
+        flags = [f"--config={HERE / 'config.py'}"]
         package = self.trainer.parent / "lib/paddle/python"
 
         def noted() -> list[float]:
@@ -92,8 +91,7 @@ class Runs:
             subprocess.run([sys.executable, "provider.py"], cwd=folder, env=environment, check=True)
             start, end = noted()
             yield end - start
-            yield self.line_time(folder, [*flags, "--log_period=1"], " Batch=1 ") - noted()[0]
-            yield self.line_time(folder, flags, " Pass=0 ", pool=20 * batch) - noted()[0]
+            yield self.first_batch_time(folder, flags) - noted()[0]
 
         return [min(times) for times in zip(*(list(once()) for _ in range(self.options.rounds)))]
 
@@ -123,13 +121,11 @@ def main() -> None:
         }.items():
             print(f"| {title} | {runs.start_up(small, flags):.3f} s |", flush=True)
 
-        print("\n| First pass | Generator | Shuffled, to the first batch | Pooled, to its end |")
-        print("|---" * 4 + "|")
+        print("\n| First pass | Generator alone | In the trainer | Ratio |\n" + "|---" * 4 + "|")
         for name in options.workloads or STEPS:
             case = make_case(name, 1, STEPS[name], {"samples": 1})
-            own, *passes = runs.first_pass(generate(case, store), case.sizes["batch"])
-            cells = " | ".join(f"{seconds:.3f} s, {seconds / own:.2f}×" for seconds in passes)
-            print(f"| `{name}` | {own:.3f} s | {cells} |", flush=True)
+            own, ours = runs.first_pass(generate(case, store))
+            print(f"| `{name}` | {own:.3f} s | {ours:.3f} s | {ours / own:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

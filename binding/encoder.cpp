@@ -3,11 +3,13 @@
 // no library, so that a provider's process starts no later for it.
 #include <Python.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include "gserver/data/batch.h"
@@ -28,6 +30,11 @@ class Words {
   void resize(size_t size) {
     if (size > room_.size()) room_.resize(2 * size + 256);
     size_ = size;
+  }
+  void clear() {
+    constexpr size_t kMostKept = 4 << 20;
+    if (room_.size() > kMostKept) room_ = std::vector<int32_t>();
+    size_ = 0;
   }
   void push(int32_t word) {
     resize(size_ + 1);
@@ -98,7 +105,7 @@ bool putItems(PyObject* list, Words& words) {
   return forEachItem(list, [&](PyObject* item) { return put(item, words); });
 }
 
-bool putId(PyObject* value, Words& words) {
+[[gnu::always_inline]] inline bool putId(PyObject* value, Words& words) {
   if (int32_t id = 0; readSmallId(value, id)) {
     words.push(id);
     return true;
@@ -198,7 +205,8 @@ bool putPair(PyObject* pair, Words& words) {
          putNumber(number.get(), words);
 }
 
-bool putStep(PyObject* value, const gserver::SlotType& type, Words& words) {
+[[gnu::always_inline]] inline bool putStep(PyObject* value, const gserver::SlotType& type,
+                                           Words& words) {
   if (type.kind == SlotKind::kIndex) return putId(value, words);
   if (type.kind == SlotKind::kDense) return putDense(value, type.dim, words);
   if (type.kind == SlotKind::kSparseBinary) return putIds(value, words);
@@ -265,6 +273,15 @@ struct Slot {
 
 class Loop {
  public:
+  // Fresh memory for each chunk would cost as much as filling it. A generator may itself encode.
+  Loop() : parts_(std::exchange(spareParts(), {})) {}
+  ~Loop() {
+    for (Words& part : parts_) part.clear();
+    spareParts() = std::move(parts_);
+  }
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+
   bool parse(PyObject* recipe, Py_ssize_t parts) {
     PyObject* slots = nullptr;
     if (PyArg_ParseTuple(recipe, "O!ppnnOO", &PyTuple_Type, &slots, &byName_, &isBare_, &least_,
@@ -274,8 +291,10 @@ class Loop {
     parts_.resize(parts);
     marks_.resize(parts);
     values_.resize(PyTuple_GET_SIZE(slots));
+    slots_.reserve(values_.size());
     return forEachItem(slots, [&](PyObject* given) {
       Slot& slot = slots_.emplace_back();
+      order_.push_back(&slot);
       return PyArg_ParseTuple(given, "iliiipOnO", &slot.type.kind, &slot.type.dim, &slot.type.level,
                               &slot.number, &slot.part, &slot.hasSizes, &slot.name, &slot.position,
                               &slot.encode) != 0;
@@ -285,7 +304,10 @@ class Loop {
   // Adds it whole or not at all.
   bool add(PyObject* sample) {
     for (size_t i = 0; i < parts_.size(); ++i) marks_[i] = parts_[i].size();
-    if ((takeApart(sample) || splitInPython(sample)) && putValues() && putWeight()) return true;
+    const bool isWhole = (takeApart(sample) || splitInPython(sample)) && putValues() && putWeight();
+    // While the sample still holds them, so that dropping them runs no Python code.
+    for (Owned& value : values_) value.reset();
+    if (isWhole) return true;
     for (size_t i = 0; i < parts_.size(); ++i) parts_[i].resize(marks_[i]);
     return false;
   }
@@ -300,8 +322,34 @@ class Loop {
   }
 
  private:
+  static std::vector<Words>& spareParts() {
+    thread_local std::vector<Words> spare;
+    return spare;
+  }
+
+  // Most dicts hold the very strings that name the slots, in one order, and need no look-ups.
+  bool takeInOrder(PyObject* dict) {
+    if (order_.empty() || PyDict_GET_SIZE(dict) != std::ssize(slots_)) return false;
+    Py_ssize_t cursor = 0;
+    PyObject *key = nullptr, *value = nullptr;
+    for (const Slot*& slot : order_) {
+      if (PyDict_Next(dict, &cursor, &key, &value) == 0) return false;
+      if (slot->name != key) {
+        const auto found = std::ranges::find(slots_, key, &Slot::name);
+        if (found == slots_.end()) {
+          order_.clear();
+          return false;
+        }
+        slot = &*found;
+      }
+      values_[slot->number] = held(value);
+    }
+    return true;
+  }
+
   bool takeApart(PyObject* sample) {
     if (byName_ != 0 && PyDict_CheckExact(sample)) {
+      if (takeInOrder(sample)) return true;
       for (const Slot& slot : slots_) {
         if (!(values_[slot.number] = held(PyDict_GetItemWithError(sample, slot.name))))
           return false;
@@ -360,6 +408,7 @@ class Loop {
   }
 
   std::vector<Slot> slots_;
+  std::vector<const Slot*> order_;  // of the latest dict; empty once that has proved useless
   int byName_ = 0;
   int isBare_ = 0;
   Py_ssize_t least_ = 0;

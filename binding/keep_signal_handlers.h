@@ -5,24 +5,24 @@
 
 namespace binding {
 
-// Some GPU drivers compile with LLVM, whose own handlers would end the interpreter at Ctrl-C.
-// This puts the script's back.
+// Hold one while a device is opened. Some OpenCL drivers then install LLVM's handlers, which would
+// end the interpreter at Ctrl-C. Only SIGFPE stays theirs: PoCL's kernels may need it.
 class KeepSignalHandlers {
  public:
-  explicit KeepSignalHandlers(bool isNeeded) : count_(isNeeded ? kSignals.size() : 0) {
-    for (size_t i = 0; i < count_; ++i) sigaction(kSignals[i], nullptr, &before_[i]);
+  KeepSignalHandlers() {
+    for (int signal = 1; signal < kSignals; ++signal) sigaction(signal, nullptr, &before_[signal]);
   }
   ~KeepSignalHandlers() {
-    for (size_t i = 0; i < count_; ++i) sigaction(kSignals[i], &before_[i], nullptr);
+    for (int signal = 1; signal < kSignals; ++signal) {
+      if (signal != SIGFPE) sigaction(signal, &before_[signal], nullptr);
+    }
   }
   KeepSignalHandlers(const KeepSignalHandlers&) = delete;
   KeepSignalHandlers& operator=(const KeepSignalHandlers&) = delete;
 
  private:
-  static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE};
-
-  size_t count_;
-  std::array<struct sigaction, kSignals.size()> before_;
+  static constexpr int kSignals = 32;  // the standard ones
+  std::array<struct sigaction, kSignals> before_{};
 };
 
 }  // namespace binding

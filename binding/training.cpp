@@ -14,7 +14,6 @@ template <class Work>
 auto inTurn(Runtime& runtime, const Work& work) {
   const py::gil_scoped_release released;
   const std::lock_guard turn(runtime.turn());
-  const KeepSignalHandlers handlers(!runtime.device().traits().isHost);
   return work();
 }
 
@@ -76,7 +75,7 @@ void addTraining(py::module_& module) {
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime", py::module_local())
       .def(py::init([](const std::map<std::string, std::string>& flags) {
         const py::gil_scoped_release released;
-        const KeepSignalHandlers handlers(true);
+        const KeepSignalHandlers handlers;
         return std::make_shared<Runtime>(flags);
       }))
       .def("description", [](Runtime& runtime) { return runtime.device().traits().description; })

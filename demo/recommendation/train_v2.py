@@ -70,9 +70,8 @@ def train(options: argparse.Namespace) -> None:
         with open(options.save, "wb") as file:
             trainer.save_parameter_to_tar(file)
 
-    user, movie = (
-        next(iter(known.values())) for known in (movielens.user_info(), movielens.movie_info())
-    )
+    user = next(iter(movielens.user_info().values()))
+    movie = next(iter(movielens.movie_info().values()))
     [[predicted]] = paddle.infer(score, parameters, [user.value() + movie.value()], COLUMNS)
     print(f"User {user.index} would give {movie.title.strip()} {(predicted + 5) / 2:.2f} stars")
 

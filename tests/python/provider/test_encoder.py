@@ -47,6 +47,9 @@ def test_forms_of_a_sample_are_alike():
     types = {"it's": integer_value(9), "b": dense_vector(2)}
     forms = [
         {"b": [1, 2], "it's": 7, "other": None},
+        {"b": [1, 2], "it's": 7},
+        {"it's": 7, "b": [1, 2]},
+        {"".join(["it", "'s"]): 7, "b": [1, 2]},
         collections.OrderedDict({"it's": 7, "b": (1, 2)}),
         collections.namedtuple("Sample", "a b")(7, map(float, "12")),
         (7, array.array("d", [1, 2]), "ignored"),

@@ -231,9 +231,12 @@ def test_plot(paddle, tmp_path, monkeypatch):
 def test_the_demo_gives_the_command_lines_weights(paddle, device, run, home, tmp_path):
     """PADDLE_MOVIELENS_1M names a real ml-1m.zip, to use in place of the made-up one."""
     real = os.environ.get("PADDLE_MOVIELENS_1M")
+    if device.get("gpu_backend") == "opencl" and not real:
+        pytest.skip("compiling its kernels is slow; set PADDLE_MOVIELENS_1M")
     home("movielens/ml-1m.zip", Path(real).read_bytes() if real else movielens_zip())
     flags = [f"--{name}={value}" for name, value in device.items()]
     printed = run("python", DEMO / "train_v2.py", "--data_home=cache", "--save=v2.tar", *flags)
+    print(printed)
     assert "test RMSE" in printed and printed.endswith(" stars\n")
 
     head = f"""

@@ -312,7 +312,7 @@ def test_a_script_keeps_its_process(paddle, device, run, tmp_path):
 
         def caught():
             [mask] = [line for line in open("/proc/self/status") if line.startswith("SigCgt")]
-            return int(mask.split()[1], 16) & (2**31 - 1)
+            return int(mask.split()[1], 16) & (2**31 - 1) & ~(1 << signal.SIGFPE - 1)
 
         assert not mapped("_engine.") and not mapped("OpenCL") and not os.listdir()
         before = caught()
