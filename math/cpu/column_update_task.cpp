@@ -7,19 +7,11 @@
 #include <optional>
 #include <span>
 
-#include "math/cpu/kernel_loops.h"
+#include "math/cpu/plain_steps.h"
 #include "math/kernels/recommender/kernels.h"
 
 namespace math {
 namespace {
-
-// The operands of UPDATE_PARAMETERS in kernels/optimizers.inc.
-// clang-format off
-enum Place : uint8_t {
-  kValue, kVelocity, kFirst, kSecond, kScale, kGradient, kStarts, kIndices, kWeights, kRowIds, kMask,
-  kElapsed, kClock
-};
-// clang-format on
 
 // The kernel that takes such a step with columns in place of rows.
 std::optional<KernelId> stepAlongRow(KernelId kernel) {
@@ -36,7 +28,8 @@ class ColumnUpdateTask final : public CpuTask {
  public:
   ColumnUpdateTask(const KernelCall& call, KernelId kernel)
       : call_(call), bound_(bindAddresses(call)), loop_(kernelLoop(kernel, /*scalar=*/false)) {
-    for (const Place place : {kStarts, kIndices, kWeights, kRowIds}) bound_.operands[place] = {};
+    for (const StepOperand place : {kStarts, kIndices, kWeights, kRowIds})
+      bound_.operands[place] = {};
   }
 
   double nanoseconds() const override {
@@ -132,11 +125,11 @@ std::unique_ptr<CpuTask> makeColumnUpdateTask(const Chain& chain) {
   if (chain.size() > 1 || call == nullptr || call->domain.columns != 1) return nullptr;
   const std::optional<KernelId> kernel = stepAlongRow(call->kernel);
   if (!kernel) return nullptr;
-  const auto isList = [&](Place place) {
+  const auto isList = [&](StepOperand place) {
     const View& view = call->operands[place].view;
     return view && view.stride == 1;
   };
-  const auto has = [&](Place place) { return static_cast<bool>(call->operands[place].view); };
+  const auto has = [&](StepOperand place) { return static_cast<bool>(call->operands[place].view); };
   if (!isList(kRowIds) || !isList(kStarts) || !isList(kIndices) ||
       (has(kWeights) && !isList(kWeights)) || has(kMask) || has(kElapsed)) {
     return nullptr;
