@@ -90,7 +90,7 @@ def _of_array(array: Any) -> Parts:
     if kind == "M":
         return _with_gaps(parts._replace(values=np.datetime_as_string(flat)), np.isnat(flat))
     wide = {"i": "i8", "u": "u8", "f": "f4" if flat.itemsize <= 4 else "f8"}.get(kind, "O")
-    return parts._replace(values=np.require(flat, wide, "CA"))
+    return parts._replace(values=flat.astype(wide, copy=not flat.flags.aligned))
 
 
 def _of_pandas(column: Any) -> Parts:

@@ -329,7 +329,7 @@ def test_a_providers_model_takes_its_input_layers(project):
         ({"tags": [{6}] * 10}, "has index 6"),
         ({"numbers": np.ones((10, 3))}, "has 3 values, but the layer's size is 2"),
         ({"numbers": np.full((10, 2), np.nan)}, "must be finite"),
-        ({"tags": lists["tags"]}, "holds ids"),
+        ({"tags": lists["tags"]}, "taken for ids"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.predict(given | change)

@@ -16,9 +16,8 @@ namespace {
 using gserver::Entity;
 
 constexpr size_t kMostValuesInPiece = size_t{1} << 20;
-// Fewer are scored before another thread has woken. More would hold up an interruption.
-constexpr size_t kLeastGivenRows = 64;
-constexpr size_t kMostGivenRows = 4096;
+constexpr size_t kLeastRowsInPiece = 64;  // however wide they are
+constexpr size_t kMostGivenRows = 4096;   // more would hold up an interruption
 
 size_t piecesOf(size_t total, size_t each) { return (total + each - 1) / each; }
 
@@ -30,6 +29,22 @@ RowRange pieceOf(size_t total, size_t each, size_t piece) {
 size_t evenShare(size_t total, size_t most, size_t lanes) {
   return std::max<size_t>(
       piecesOf(total, std::max<size_t>(piecesOf(total, most * lanes), 1) * lanes), 1);
+}
+
+// Fewer rows than this are scored before another thread has woken and joined in.
+size_t rowsWorthAThread(const paddle::ModelConfig& model) {
+  constexpr size_t kWorthAThread = 4'000'000;  // multiplications
+  size_t ofRow = 20'000;                       // reading its cells takes as long
+  for (const paddle::LayerConfig& layer : model.layers()) {
+    for (const paddle::LayerInputConfig& input : layer.inputs()) {
+      const auto weight = std::ranges::find(model.parameters(), input.input_parameter_name(),
+                                            &paddle::ParameterConfig::name);
+      const bool isTable =
+          std::ranges::count(model.input_layer_names(), input.input_layer_name()) > 0;
+      if (weight != model.parameters().end() && !isTable) ofRow += weight->size();
+    }
+  }
+  return std::max<size_t>(kWorthAThread / ofRow, 4);
 }
 
 class QuietLog {
@@ -88,6 +103,7 @@ ServedModel::ServedModel(const Path& path, const Setup& setup) try : pythonBin_(
       config, *processors_->device, *processors_->pool, nullptr, nullptr, options);
   stored.loadInto(*machine_, setup.load);
   predictionLayers_ = trainer::predictionLayers(machine_->model(), serving_);
+  rowsWorthAThread_ = rowsWorthAThread(machine_->model());
   lanes_ = std::make_unique<Lanes>(
       *processors_, [this](math::Device& device, math::ThreadPool& pool, auto lock) {
         return std::make_unique<TrainedModel>(*machine_, features_, serving_, device,
@@ -97,7 +113,7 @@ ServedModel::ServedModel(const Path& path, const Setup& setup) try : pythonBin_(
   throwFileError("use", error.path1(), error.code());
 }
 
-ServedModel::~ServedModel() = default;
+ServedModel::~ServedModel() { delete ranker_.load(); }
 
 const gserver::FeatureSet& ServedModel::requireFeatures() const {
   if (features_) return *features_;
@@ -123,17 +139,18 @@ ServedModel::ColumnNames ServedModel::columnsFor(const Names& layers) const {
 }
 
 size_t ServedModel::mostRowsInPiece(const Names& layers) const {
+  if (layers.empty()) throw math::Error("name at least one layer to predict");
   size_t width = 1;
   for (const std::string& name : layers)
     width += gserver::layerNamed(machine_->model(), name).size();
-  return std::max(kMostValuesInPiece / std::max<size_t>(width, 1), kLeastGivenRows);
+  return std::max(kMostValuesInPiece / std::max<size_t>(width, 1), kLeastRowsInPiece);
 }
 
 std::vector<Output> ServedModel::predict(const Names& layers, Columns columns,
                                          const Interrupt& interrupt) {
   const size_t rows = gserver::checkedRows(columns);
   const size_t most = std::min(mostRowsInPiece(layers), kMostGivenRows * lanes_->threadsOfLane());
-  const size_t lanes = std::clamp<size_t>(rows / kLeastGivenRows, 1, lanes_->count());
+  const size_t lanes = std::clamp<size_t>(rows / rowsWorthAThread_, 1, lanes_->count());
   const size_t each = evenShare(rows, most, lanes);
   std::vector<Output> all;
   lanes_->run(std::max<size_t>(piecesOf(rows, each), 1), [&](TrainedModel& lane, size_t piece) {
@@ -178,27 +195,29 @@ std::vector<int32_t> ServedModel::usersNamed(const std::optional<Names>& keys) c
   return users;
 }
 
-// Callers that come at once may each make one.
-std::shared_ptr<const Ranker> ServedModel::ranker() {
-  if (auto made = ranker_.load()) return made;
+// Callers that come at once may each make one. A lock could be left held by a fork.
+const Ranker& ServedModel::ranker() {
+  if (ranker_ != nullptr) return *ranker_;
   requireFeatures();
   lanes_->run(1, [&](TrainedModel& lane, size_t /*piece*/) {
-    if (!ranker_.load()) ranker_ = std::make_shared<Ranker>(lane);
+    const Ranker* none = nullptr;
+    auto made = std::make_unique<const Ranker>(lane);
+    if (ranker_.compare_exchange_strong(none, made.get())) std::ignore = made.release();
     return [] {};
   });
-  return ranker_;
+  return *ranker_;
 }
 
 void ServedModel::recommend(std::span<const int32_t> users, int k, bool includesSeen,
                             const PieceSink<Recommendations>& sink) {
   if (k < 1) throw math::Error("the number of items to recommend must be at least 1, not {}", k);
-  const std::shared_ptr<const Ranker> shared = ranker();
+  const Ranker& shared = ranker();
   const Seen leftOut = includesSeen ? Seen::kNone : Seen::kInTrainingOrHeldOut;
-  const size_t each = evenShare(users.size(), shared->usersAtOnce(k), lanes_->count());
+  const size_t each = evenShare(users.size(), shared.usersAtOnce(k), lanes_->count());
   lanes_->run(piecesOf(users.size(), each), [&](TrainedModel& lane, size_t piece) {
     const auto [first, count] = pieceOf(users.size(), each, piece);
-    Ranker::Lists lists = shared->rank(lane, users.subspan(first, count), k, leftOut);
-    shared->predictScores(lane, users.subspan(first, count), lists);
+    Ranker::Lists lists = shared.rank(lane, users.subspan(first, count), k, leftOut);
+    shared.predictScores(lane, users.subspan(first, count), lists);
     return sink({first, std::move(lists)});
   });
 }

@@ -77,7 +77,7 @@ class ServedModel {
 
  private:
   size_t mostRowsInPiece(const Names& layers) const;
-  std::shared_ptr<const Ranker> ranker();
+  const Ranker& ranker();
 
   Path path_;
   std::string pythonBin_;
@@ -86,7 +86,8 @@ class ServedModel {
   std::unique_ptr<Processors> processors_;
   std::unique_ptr<gserver::GradientMachine> machine_;
   Names predictionLayers_;
-  std::atomic<std::shared_ptr<const Ranker>> ranker_;  // made on first use
+  size_t rowsWorthAThread_ = 1;
+  std::atomic<const Ranker*> ranker_ = nullptr;  // owned, and made on first use
   std::unique_ptr<Lanes> lanes_;
 };
 

@@ -63,8 +63,17 @@ std::vector<Output> TrainedModel::predictInputs(Part& part, Columns columns, Row
   }
   std::unique_ptr<Predictor>& predictor = part.predictors[key];
   if (!predictor) {
-    predictor = std::make_unique<Predictor>(place_, part.config,
-                                            std::make_unique<InputSamples>(part.inputs, types));
+    try {
+      predictor = std::make_unique<Predictor>(place_, part.config,
+                                              std::make_unique<InputSamples>(part.inputs, types));
+    } catch (const math::MachineError&) {
+      throw;
+    } catch (const math::Error& error) {
+      throw math::Error(
+          "{}\nIntegers are taken for ids, and lists of them for sequences. Give a dense row as "
+          "floating-point numbers, and mark a sparse one: in Python, make it a set or a dict",
+          error.what());
+    }
   }
   predictor->samples().take(bySlot, rows);
   return predictor->run();
