@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from paddle.config import checks
@@ -71,6 +71,10 @@ class Message:
         for _, value in self._items():
             if isinstance(value, Message):
                 yield from value.walk()
+
+    def field_names(self) -> Collection[str]:
+        """Of all that it may have."""
+        return fields_of(self._type)
 
     def HasField(self, name: str) -> bool:
         return self._field(name).name in self._values

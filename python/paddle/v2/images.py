@@ -10,12 +10,17 @@ from paddle.provider.input_types import dense_vector
 from .feeder import ImageShapes
 from .topology import Inputs
 
+# The first that a message has is the width of its input.
 _DERIVED = ("img_size", "img_size_x", "img_size_y", "output_x", "output_y")
 _PASS_SHAPES_ON = ("addto", "concat")
 
 
+def _derived_fields(part: Message) -> list[str]:
+    return [field for field in _DERIVED if field in part.field_names()]
+
+
 def _image_settings(layer: Message) -> list[Message]:
-    return [part for part in layer.walk() if any(hasattr(part, field) for field in _DERIVED)]
+    return [part for part in layer.walk() if _derived_fields(part)]
 
 
 def has_image_layers(model: Message) -> bool:
@@ -37,9 +42,8 @@ def fitted(model: Message, inputs: Inputs, shapes: ImageShapes) -> tuple[Message
                 layer.size = layer.height = layer.width = None
                 changed.add(layer.name)
             for part in settings:
-                for field in _DERIVED:
-                    if hasattr(part, field):
-                        setattr(part, field, None)
+                for field in _derived_fields(part):
+                    setattr(part, field, None)
     return model, [
         (name, dense_vector(math.prod(shapes[name])) if name in shapes else type)
         for name, type in inputs
@@ -54,7 +58,7 @@ def unexpected(model: Message, shapes: ImageShapes) -> ImageShapes:
         for source in layer.inputs:
             name = source.input_layer_name
             for part in _image_settings(source) if name in shapes else ():
-                width = part.img_size if hasattr(part, "img_size") else part.img_size_x
+                width = getattr(part, _derived_fields(part)[0])
                 if (math.prod(shapes[name]), shapes[name][-1]) != (sizes[name], width):
                     found[name] = shapes[name]
     return found

@@ -85,6 +85,8 @@ class _Catalogue:
         users = _rows(path, "users.dat", 5, lambda *fields: UserInfo(*fields[:4]))
         self.users = {user.index: user for user in users}
         self.movies = {movie.index: movie for movie in _rows(path, "movies.dat", 3, _movie)}
+        if not self.users or not self.movies:
+            raise ValueError(f"{path} lists no users or no movies; delete it to download it afresh")
         # Parameters that the original saved need its numbering.
         self.categories = in_set_order(name for m in self.movies.values() for name in m.categories)
         self.words = in_set_order(word for m in self.movies.values() for word in m.words())
