@@ -20,6 +20,7 @@ target_sources(paddle_data PRIVATE
   fitting.cpp
   given_block.cpp
   given_column.cpp
+  held_out_by_contents.cpp
   interactions.cpp
   key_map.cpp
   keys.cpp

@@ -125,6 +125,8 @@ struct FittedFeatures {
   int64_t poolBytes = 0;
 
   int64_t trainingRows = 0;
+  // As release 1.1 did. A model keeps its way, or it would be validated on rows that it has learnt.
+  bool holdsOutByRowNumber = false;
   std::vector<Feature> features;
   std::vector<Vocabulary> vocabularies;
   std::vector<SideTable> sideTables;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "gserver/data/held_out_choice.h"
+#include "gserver/features/fitted_features.h"
 #include "math/thread_pool.h"
 
 namespace gserver {
@@ -55,7 +56,7 @@ Split holdOutLatest(const std::shared_ptr<const ParsedFiles>& files, int64_t cou
   return split;
 }
 
-Split holdOutAtRandom(const std::shared_ptr<const ParsedFiles>& files, HeldOutChoice choice) {
+Split holdOutByRowNumber(const std::shared_ptr<const ParsedFiles>& files, HeldOutChoice choice) {
   const auto side = [choice](bool isHeldOut) -> RowFilter {
     return [=](const LoadedBlock& block, std::vector<RowNumber>& chosen) {
       const int64_t first = block.place->firstRow;
@@ -133,18 +134,24 @@ void readTimes(const LoadedBlock& block, const std::string& column, bool allowsE
 }
 
 Split holdOut(const std::shared_ptr<const ParsedFiles>& files, double fraction,
-              const std::string& timeColumn, uint64_t seed, math::ThreadPool& pool) {
+              FittedFeatures& fitted, uint64_t seed, math::ThreadPool& pool) {
   const int64_t rows = files->rows();
   if (rows < 2) {
     throw math::Error("{} has only one row, so none can be held out for validation",
                       files->title());
   }
   const auto all = static_cast<double>(rows);
+  if (!fitted.timeColumn.empty()) {
+    const int64_t count = std::clamp<int64_t>(std::llround(fraction * all), 1, rows - 1);
+    return holdOutLatest(files, count, fitted.timeColumn, pool);
+  }
+  if (!fitted.holdsOutByRowNumber) {
+    Split split = holdOutByContents(files, fraction, fitted.ignoredColumns, seed, pool);
+    if (split.kept.rows > 0 && split.heldOut.rows > 0) return split;
+    fitted.holdsOutByRowNumber = true;
+  }
   // The first run must end within the rows, or none might be held out.
-  if (timeColumn.empty())
-    return holdOutAtRandom(files, {std::max(fraction, 1 / (all - 0.5)), seed});
-  const int64_t count = std::clamp<int64_t>(std::llround(fraction * all), 1, rows - 1);
-  return holdOutLatest(files, count, timeColumn, pool);
+  return holdOutByRowNumber(files, {std::max(fraction, 1 / (all - 0.5)), seed});
 }
 
 }  // namespace gserver

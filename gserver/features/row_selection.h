@@ -51,8 +51,15 @@ struct Split {
   RowSelection heldOut;
 };
 
-// Holds out the latest rows if there is a time column, and else a seeded choice.
+// Holds out the latest rows if there is a time column, and else a seeded choice. That goes by row
+// number if `fitted` says so, or if there are so few rows that it must; `fitted` then says so.
 Split holdOut(const std::shared_ptr<const ParsedFiles>& files, double fraction,
-              const std::string& timeColumn, uint64_t seed, math::ThreadPool& pool);
+              FittedFeatures& fitted, uint64_t seed, math::ThreadPool& pool);
+
+// A row is on the same side wherever it stands, and whatever other rows there are. Of its copies,
+// the given share is held out. Columns that are ignored or have no name do not count.
+Split holdOutByContents(const std::shared_ptr<const ParsedFiles>& files, double fraction,
+                        const std::vector<std::string>& ignored, uint64_t seed,
+                        math::ThreadPool& pool);
 
 }  // namespace gserver

@@ -11,7 +11,9 @@ namespace gserver {
 namespace {
 
 constexpr std::string_view kSignature = "PDLFEATS";
-constexpr int64_t kVersion = 1;
+// The two have one layout. A program that knows only the first would hold out other rows.
+constexpr int64_t kVersionByRowNumber = 1;
+constexpr int64_t kVersion = 2;
 constexpr size_t kHeadBytes = kSignature.size() + 2 * sizeof(uint64_t);
 
 void require(bool isSound) {
@@ -30,10 +32,13 @@ void transfer(ByteReader& read, KeyMap& map) {
   const auto isStoredLong = [&](size_t i) { return isLong(keys.cells[i]); };
   for (size_t i = 0; i < keys.size(); ++i)
     require(isStoredLong(i) == (keys[i].size() > sizeof(Cell)));
-  std::vector<int32_t> numbers(keys.size());
-  map.number(keys.view(), numbers);
-  require(map.size() == std::ssize(values));
+  // Keys that have no value are only numbered.
+  if (std::ranges::count(values, 0) > 0) {
+    std::vector<int32_t> numbers(keys.size());
+    map.number(keys.view(), numbers);
+  }
   if (std::ranges::any_of(values, std::identity())) map.add(keys.view(), values);
+  require(map.size() == std::ssize(values));
 }
 
 template <class Archive>
@@ -133,7 +138,8 @@ std::string FittedFeatures::toBytes() const {
   write(declaration);
   transfer(write, const_cast<FittedFeatures&>(*this));  // NOLINT(*-const-cast): it only reads
   std::string head(kSignature);
-  ByteWriter{head}(kVersion, hashOfText(std::string_view(bytes).substr(kHeadBytes)));
+  ByteWriter{head}(holdsOutByRowNumber ? kVersionByRowNumber : kVersion,
+                   hashOfText(std::string_view(bytes).substr(kHeadBytes)));
   return std::move(bytes.replace(0, kHeadBytes, head));
 }
 
@@ -144,8 +150,8 @@ std::shared_ptr<FittedFeatures> FittedFeatures::fromBytes(std::string_view bytes
   int64_t version = 0;
   uint64_t checksum = 0;
   read(version, checksum);
-  if (version != kVersion) {
-    throw math::Error("it has version {}, and this program reads only {}", version, kVersion);
+  if (version != kVersion && version != kVersionByRowNumber) {
+    throw math::Error("it has version {}, and this program reads only up to {}", version, kVersion);
   }
   if (checksum != hashOfText(bytes.substr(kHeadBytes))) throw math::Error("it is damaged");
   std::string declaration;
@@ -153,6 +159,7 @@ std::shared_ptr<FittedFeatures> FittedFeatures::fromBytes(std::string_view bytes
   paddle::TablesConfig config;
   require(config.ParseFromString(declaration));
   auto fitted = std::make_shared<FittedFeatures>(config);
+  fitted->holdsOutByRowNumber = version == kVersionByRowNumber;
   transfer(read, *fitted);
   check(*fitted);
   for (SideTable& table : fitted->sideTables) table.file.path = "side table " + shown(table.name);
