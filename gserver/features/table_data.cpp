@@ -119,6 +119,7 @@ TableData::Parts::Parts(const paddle::TrainerConfig& config, const TableOptions&
 
   if (options.earlier) {
     fitted->rules.numbers.favoursComma = options.earlier->fitted()->rules.numbers.favoursComma;
+    fitted->holdsOutByRowNumber = options.earlier->fitted()->holdsOutByRowNumber;
   }
   const bool isFrozen = options.earlier && (options.testOnly || !options.grows);
   if (!isFrozen || !options.testOnly) {
@@ -126,8 +127,8 @@ TableData::Parts::Parts(const paddle::TrainerConfig& config, const TableOptions&
     if (!tables.validation_files().empty()) {
       readPart(DataPart::kValidation, tables.validation_files());
     } else if (const double fraction = heldOutFraction(config); fraction > 0) {
-      auto [kept, heldOut] = holdOut(of(DataPart::kTrain).files, fraction, fitted->timeColumn,
-                                     options.seed, readOptions.pool);
+      auto [kept, heldOut] =
+          holdOut(of(DataPart::kTrain).files, fraction, *fitted, options.seed, readOptions.pool);
       of(DataPart::kTrain) = std::move(kept);
       of(DataPart::kValidation) = std::move(heldOut);
     }

@@ -39,14 +39,7 @@ int64_t TableProvider::bytesOf(size_t block) const {
   return scaled(all, rows_.rows, rows_.files->rows()) + 1;
 }
 
-void TableProvider::limitIds(std::vector<IdLimit> limits) {
-  for (size_t slot = 0; slot < limits.size(); ++slot) {
-    const SlotType& type = slotTypes().at(slot);
-    if (type.kind != SlotKind::kIndex || type.dim <= limits[slot].end) continue;
-    throw math::Error("feature {} has ids from 0 to {}, but the network takes only 0 to {} from it",
-                      shown(maker_.features()[slot]->name), type.dim - 1, limits[slot].end - 1);
-  }
-}
+void TableProvider::limitIds(std::vector<IdLimit> limits) { maker_.requireWithin(limits); }
 
 void TableProvider::startPass(int64_t batchSize, uint64_t shuffleSeed) {
   requireBatchSize(batchSize);
