@@ -1,6 +1,7 @@
 #include "math/discovery/select_device.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "math/discovery/backend.h"
 
@@ -30,6 +31,9 @@ int chosenGpu(const GpuRequest& request, const Backend& backend) {
 
 GpuChoice openGpu(const GpuRequest& request) {
   validate(request);
+  // Ranks may be threads, and some drivers list no device while another thread starts them.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   std::vector<Problem> absences;
   try {
     if (const auto backend = firstPresent(request, absences)) {
