@@ -253,20 +253,14 @@ class TrainJob {
   // Bad test or validation data must not cost the training, so a failure saves before it is thrown.
   void orSave(const std::string& name, const std::function<void()>& evaluate) {
     machine_.settle();  // throws if it is the training that failed
-    if (session_.ranks().size() > 1) {
-      // A rank that fails cannot save alone. Bad data shows the first time that it is read.
-      const bool hasData = session_.data().test || session_.data().validation;
-      if (hasData && !std::exchange(savedBeforeTrial_, true)) {
-        save(kResumePointFolder, Writing::kAtOnce);
-        folder_.finishSaves();
-      }
-      return evaluate();
-    }
     try {
       evaluate();
     } catch (const std::exception& failure) {
+      // Bad data fails on all ranks at once. One that fails alone cannot save.
+      if (!session_.ranks().allMeetWithin(std::chrono::seconds(10))) throw;
       try {
         save(name, Writing::kAtOnce);
+        folder_.finishSaves();
       } catch (...) {
         LOG(WARNING) << "The test failed too: " << failure.what();
         throw;
@@ -305,7 +299,6 @@ class TrainJob {
   int64_t step_ = 0;  // the batches of all passes
   int64_t savedStep_ = 0;
   std::optional<int> previousSave_;
-  bool savedBeforeTrial_ = false;
 };
 
 }  // namespace
