@@ -52,10 +52,11 @@ int becomeTrainer(Words flags, const std::string& job = "") {
   return become(flags);
 }
 
-// With the import path that the trainer gives configs.
-int becomePython(const std::string& module, const Words& arguments) {
+// `start` says what to run. `path` is what precedes our package in the import path.
+int becomePython(const Words& start, std::string path, const Words& arguments) {
   constexpr std::string_view kInterpreterFlag = "--python_bin=";
-  Words words = {math::defaultPython(), "-m", module};
+  Words words = {math::defaultPython()};
+  words.insert(words.end(), start.begin(), start.end());
   for (const std::string& argument : arguments) {
     if (argument.starts_with(kInterpreterFlag)) {
       words[0] = argument.substr(kInterpreterFlag.size());
@@ -63,13 +64,26 @@ int becomePython(const std::string& module, const Words& arguments) {
       words.push_back(argument);
     }
   }
-  std::string path = ".:" + (math::resourceDirectory() / "python").string();
+  path += (math::resourceDirectory() / "python").string();
   if (const char* own = std::getenv("PYTHONPATH"); own != nullptr && *own != '\0') {
     path.append(":").append(own);
   }
   setenv("PYTHONPATH", path.c_str(), /*replace=*/1);
   setenv("PYTHONHASHSEED", "0", /*replace=*/0);
   return become(words);
+}
+
+// With the import path that the trainer gives configs.
+int becomeTool(const std::string& module, const Words& arguments) {
+  return becomePython({"-m", "paddle.utils." + module}, ".:", arguments);
+}
+
+// It imports nothing from the working directory, which may be the folder of a stranger's model.
+int becomeExport(const Words& arguments) {
+  constexpr const char* kScript =
+      "import sys; sys.path = list(filter(None, sys.path)); "
+      "import runpy; runpy.run_module('paddle.export', run_name='__main__')";
+  return becomePython({"-c", kScript}, "", arguments);
 }
 
 }  // namespace
@@ -86,10 +100,10 @@ int main(int argc, char** argv) {
     if (command == job) return becomeTrainer(arguments, job);
   }
   for (const char* tool : {"dump_config", "plotcurve", "upgrade"}) {
-    if (command == tool) return becomePython("paddle.utils." + command, arguments);
+    if (command == tool) return becomeTool(command, arguments);
   }
-  if (command == "export") return becomePython("paddle.export", arguments);
-  if (command == "make_diagram") return becomePython("paddle.utils.make_model_diagram", arguments);
+  if (command == "export") return becomeExport(arguments);
+  if (command == "make_diagram") return becomeTool("make_model_diagram", arguments);
   if (command == "version" || command == "--version") return becomeTrainer({"--version"});
   if (command == "usage") return trainer::kSuccess;
   if (command == "pserver") {

@@ -105,6 +105,7 @@ def test_every_layer(shop):
 
 def test_the_command(shop):
     train(shop, 'outputs(cross_entropy(row_l2_norm_layer(first, name="unit"), label))')
+    (shop.folder / "numpy.py").write_text("raise SystemExit('a file beside the model was run')")
     listing = shop.run("export", "--onnx", "--model=model", "--layers=first", "--output=kept.onnx")
     assert "input  float32 [rows, 4]  numbers\n" in listing
     assert listing.endswith("output float32 [rows, 4]  first\n")
