@@ -63,7 +63,7 @@ WORKLOADS = WITH_PEERS | TABLE_SIZES
 SWITCHES = {"uniform": 0}  # every workload has these; with uniform=1 no id is popular
 WITH_SPARSE_TABLES = ("matrix_factorization", "sparse_lr", "wide_deep", "deepfm", "dcn_v2", "dlrm")
 # These take too long at a GPU's large batch to be run unasked.
-ONLY_IF_NAMED_ON_GPU = ("lstm", "convnet")
+ONLY_IF_NAMED_ON_GPU = ("deepfm", "dcn_v2", "dlrm", "lstm", "convnet")
 USERS, MOVIES, GENRES, TITLE_WORDS = 6040, 3952, 18, 5175
 NUMBERS = 13  # Criteo's numeric columns
 
