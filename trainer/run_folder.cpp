@@ -6,12 +6,11 @@
 
 #include "math/error.h"
 #include "trainer/checkpoint/layout.h"
-#include "trainer/checkpoint/snapshot.h"
 
 namespace trainer {
 
 RunFolder::RunFolder(const Session& session, const Options& options)
-    : session_(session), options_(options) {
+    : session_(session), options_(options), snapshots_(*session.processors().pool) {
   const bool keepsBest = session.config().proto.has_selection();
   if (options.trainerId != 0) {
     if (keepsBest) {
@@ -55,7 +54,7 @@ bool RunFolder::writesInBackground(const std::string& name, Checkpoint& checkpoi
   const std::vector<gserver::StoredArray*> arrays = checkpoint.arrays();
   if (!std::ranges::all_of(arrays, &gserver::StoredArray::isLocal)) return false;
   queue_.waitUntilAtMost(1);  // the best model and its pass come together
-  std::shared_ptr<Snapshot> snapshot = Snapshot::take(arrays, *session_.processors().pool);
+  std::shared_ptr<math::Buffer> snapshot = snapshots_.take(arrays);
   if (!snapshot) {
     LOG(INFO) << "Memory has no room for a copy of the model, so training waits for this save";
     return false;

@@ -5,6 +5,7 @@
 
 #include "trainer/checkpoint/checkpoint_writer.h"
 #include "trainer/checkpoint/save_queue.h"
+#include "trainer/checkpoint/snapshot.h"
 #include "trainer/run_record.h"
 #include "trainer/session.h"
 
@@ -54,6 +55,7 @@ class RunFolder {
   std::optional<SaveDir> saveDir_;
   std::optional<RunRecord> record_;
   std::optional<CheckpointWriter> writer_;
+  Snapshots snapshots_;
   bool recordsAwaitSave_ = false;
   SaveQueue queue_;  // last, since its saves use the others
 };

@@ -25,7 +25,7 @@ struct TrainingPoint {
   std::optional<std::string> bestBy = {};
 };
 
-// What one save writes. Its arrays are the machine's own, unless a Snapshot has replaced them.
+// What one save writes. Its arrays are the machine's own, unless a snapshot has replaced them.
 struct Checkpoint {
   Manifest manifest;  // without the checksums
   std::vector<ParameterArrays> parameters;

@@ -1,10 +1,10 @@
 #include "trainer/checkpoint/snapshot.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
-#include <map>
 #include <vector>
 
 #include "math/cgroup.h"
@@ -64,17 +64,45 @@ struct Plan {
 int64_t spareBytes(const math::Device& host) {
   auto bytes = static_cast<int64_t>(host.availableBytes());
   if (const std::optional<int64_t> limit = math::cgroupMemoryLimit()) {
-    int64_t mappedPages = 0, residentPages = 0;
-    std::ifstream("/proc/self/statm") >> mappedPages >> residentPages;
-    bytes = std::min(bytes, *limit - residentPages * sysconf(_SC_PAGESIZE));
+    int64_t heldKilobytes = 0;
+    std::ifstream usage("/proc/self/smaps_rollup");
+    for (std::string word; usage >> word;) {
+      int64_t kilobytes = 0;
+      if ((word == "Rss:" || word == "LazyFree:") && usage >> kilobytes) {
+        heldKilobytes += word == "Rss:" ? kilobytes : -kilobytes;
+      }
+    }
+    bytes = std::min(bytes, *limit - heldKilobytes * 1024);
   }
   return bytes / 4 * 3;
 }
 
+void offerBack(const math::Buffer& buffer, size_t bytes) {
+  const size_t page = sysconf(_SC_PAGESIZE);
+  void* start = buffer.handle();
+  if (std::align(page, page, start, bytes)) madvise(start, bytes / page * page, MADV_FREE);
+}
+
 }  // namespace
 
-std::unique_ptr<Snapshot> Snapshot::take(std::span<StoredArray* const> arrays,
-                                         math::ThreadPool& pool) {
+Snapshots::Snapshots(math::ThreadPool& pool) : pool_(pool), host_(math::openCpuDevice(pool)) {}
+
+std::shared_ptr<math::Buffer> Snapshots::borrow(int64_t bytes) try {
+  if (bytes > spareBytes(*host_)) return nullptr;
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<math::Buffer> buffer = std::move(spare_[bytes]);
+  lock.unlock();
+  if (!buffer) buffer = host_->allocate(bytes);
+  return {buffer.release(), [this, bytes](math::Buffer* used) {
+            offerBack(*used, bytes);
+            const std::lock_guard held(mutex_);
+            spare_[bytes].reset(used);
+          }};
+} catch (const math::MachineError&) {
+  return nullptr;
+}
+
+std::shared_ptr<math::Buffer> Snapshots::take(std::span<StoredArray* const> arrays) {
   std::map<const math::Buffer*, std::vector<StoredArray*>> byBuffer;
   for (StoredArray* array : arrays) {
     if (array->size() > 0) byBuffer[array->view().buffer].push_back(array);
@@ -82,29 +110,22 @@ std::unique_ptr<Snapshot> Snapshot::take(std::span<StoredArray* const> arrays,
   Plan plan;
   for (const auto& [buffer, neighbours] : byBuffer) plan.addNeighbours(neighbours);
 
-  auto snapshot = std::make_unique<Snapshot>();
-  snapshot->host_ = math::openCpuDevice(pool);
-  if (plan.size * math::kElementBytes > spareBytes(*snapshot->host_)) return nullptr;
-  try {
-    snapshot->memory_ = snapshot->host_->allocate(plan.size * math::kElementBytes);
-  } catch (const math::MachineError&) {
-    return nullptr;
-  }
-
-  const std::span memory(static_cast<float*>(snapshot->memory_->handle()), plan.size);
+  std::shared_ptr<math::Buffer> snapshot = borrow(plan.size * math::kElementBytes);
+  if (!snapshot) return nullptr;
+  const std::span memory(static_cast<float*>(snapshot->handle()), plan.size);
   const auto copy = [&](int64_t index) {
     const Plan::Piece& piece = plan.pieces[index];
     piece.source.read(piece.first, memory.subspan(piece.to, piece.count));
   };
   const auto count = static_cast<int>(plan.pieces.size());
   if (count > 0 && plan.pieces.front().source.device().traits().isHost) {
-    pool.forEachInTurn(count, copy);
+    pool_.forEachInTurn(count, copy);
   } else {
     for (int index = 0; index < count; ++index) copy(index);
   }
   for (auto& [array, view] : plan.copies) {
-    view.buffer = snapshot->memory_.get();
-    *array = {*snapshot->host_, view};
+    view.buffer = snapshot.get();
+    *array = {*host_, view};
   }
   return snapshot;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include "gserver/parameters/stored_array.h"
@@ -8,17 +10,24 @@
 
 namespace trainer {
 
-// Copies of arrays in host memory, which any thread may read while training goes on.
-class Snapshot {
+// Makes copies of arrays in host memory, which any thread may read while training goes on.
+class Snapshots {
  public:
-  // Copies the arrays, which must be local, and makes each stand for its copy. If memory has no
-  // room to spare, it changes nothing and returns null.
-  static std::unique_ptr<Snapshot> take(std::span<gserver::StoredArray* const> arrays,
-                                        math::ThreadPool& pool);
+  explicit Snapshots(math::ThreadPool& pool);
+
+  // Copies the arrays, which must be local, and makes each stand for its copy for as long as the
+  // result lives. If memory has no room to spare, it changes nothing and returns null.
+  std::shared_ptr<math::Buffer> take(std::span<gserver::StoredArray* const> arrays);
 
  private:
-  std::unique_ptr<math::Device> host_;
-  std::unique_ptr<math::Buffer> memory_;
+  std::shared_ptr<math::Buffer> borrow(int64_t bytes);
+
+  math::ThreadPool& pool_;
+  const std::unique_ptr<math::Device> host_;
+  std::mutex mutex_;
+  // Fresh pages cost more than the copy does, so these are kept, by size, for the next save. The
+  // kernel takes them back if it runs short.
+  std::map<int64_t, std::unique_ptr<math::Buffer>> spare_;
 };
 
 }  // namespace trainer

@@ -59,7 +59,8 @@ Resumption::Resumption(const Session& session, const Options& options, int lastP
     LOG(INFO) << "The run keeps its --seed=" << static_cast<int64_t>(seed_);
   }
   // Other tables would not suit the saved vocabularies. The rest may yet depend on their sizes.
-  identity(session.config().proto.model_config(), "tables.");
+  const paddle::TrainerConfig& config = session.config().proto;
+  if (config.has_tables()) identity(config.model_config(), "tables.");
 }
 
 // Checkpoints that can be resumed come first. Under --start_pass, `best` may be an earlier run's.
