@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "binding/columns.h"
+#include "binding/keep_signal_handlers.h"
 #include "binding/module.h"
 #include "trainer/serving/served_model.h"
 
@@ -149,6 +150,8 @@ void addModel(py::module_& module) {
   py::class_<ServedModel, std::shared_ptr<ServedModel>>(module, "ServedModel", py::module_local())
       .def(py::init([](const std::string& path, const std::string& device, int gpuId, int threads) {
         return withoutGil([&] {
+          std::optional<KeepSignalHandlers> handlers;
+          if (device != "cpu") handlers.emplace();
           return std::make_shared<ServedModel>(path,
                                                ServedModel::Setup::on(device, gpuId, threads));
         });

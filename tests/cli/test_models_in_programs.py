@@ -339,6 +339,12 @@ def test_a_providers_model_takes_its_input_layers(project):
 def test_a_gpu_agrees(models, request_and_answer, device_flags):
     columns, expected = request_and_answer
     device = device_flags[1].partition("=")[2]
+    pairs = paddle.Model(models.folder / "pairs", device=device)
+    for top_k in (2, 5):
+        found, wanted = (model.recommend([3, 4], top_k) for model in (pairs, models.pairs))
+        assert found["item"].tolist() == wanted["item"].tolist()
+    with pytest.raises(KeyboardInterrupt):  # a driver may have taken the signal for itself
+        signal.raise_signal(signal.SIGINT)
     model = paddle.Model(models.folder / "clicks", device=device)
     with ThreadPoolExecutor(2) as pool:
         assert [found.tolist() for found in pool.map(model.predict, [columns] * 2)] == [
