@@ -4,7 +4,8 @@
     checkpoints.py --trainer build/paddle_trainer
 
 The model is one row-sparse table with AdaGrad's state, under two dense layers. Our times are read
-from the log. Files are read back from the page cache, and every write is synced to the disk.
+from the log. The bound of a test is its dense products, at the rate of a large torch.mm.
+Files are read back from the page cache, and every write is synced to the disk.
 Each figure but the first is the best of a few.
 """
 
@@ -154,7 +155,7 @@ def main() -> None:
         ("stall", "Stall, later saves", "memcpy"),
         ("save", "Whole save", "write and fsync"),
         ("load", "Load", "a read"),
-        ("test", f"Test of {TEST_ROWS:,} rows", "the GEMM peak"),
+        ("test", f"Test of {TEST_ROWS:,} rows", "its products"),
     ]:
         line = f"{title:22}{ours[key]:7.3f} s  {ours[key] / bounds[key]:5.2f} x {bound:16}"
         if key in peer:

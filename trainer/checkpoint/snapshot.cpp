@@ -17,6 +17,8 @@ namespace {
 using gserver::StoredArray;
 using math::View;
 
+constexpr int64_t kLeastPieceValues = 1 << 18;
+
 // What goes where in the snapshot's memory.
 struct Plan {
   struct Piece {
@@ -28,10 +30,10 @@ struct Plan {
 
   // Returns the place of the copy.
   int64_t add(const StoredArray& source) {
-    constexpr int64_t kPieceValues = int64_t{1} << 22;
-    for (int64_t first = 0; first < source.size(); first += kPieceValues) {
-      pieces.push_back(
-          {source, first, std::min(kPieceValues, source.size() - first), size + first});
+    // One long piece for each thread, since only a long memcpy goes past the caches.
+    const int64_t length = std::max(kLeastPieceValues, (source.size() + threads - 1) / threads);
+    for (int64_t first = 0; first < source.size(); first += length) {
+      pieces.push_back({source, first, std::min(length, source.size() - first), size + first});
     }
     return std::exchange(size, size + source.size());
   }
@@ -55,8 +57,9 @@ struct Plan {
     }
   }
 
-  std::vector<Piece> pieces;
-  std::map<StoredArray*, View> copies;
+  int threads;
+  std::vector<Piece> pieces = {};
+  std::map<StoredArray*, View> copies = {};
   int64_t size = 0;
 };
 
@@ -107,7 +110,7 @@ std::shared_ptr<math::Buffer> Snapshots::take(std::span<StoredArray* const> arra
   for (StoredArray* array : arrays) {
     if (array->size() > 0) byBuffer[array->view().buffer].push_back(array);
   }
-  Plan plan;
+  Plan plan{pool_.shares()};
   for (const auto& [buffer, neighbours] : byBuffer) plan.addNeighbours(neighbours);
 
   std::shared_ptr<math::Buffer> snapshot = borrow(plan.size * math::kElementBytes);
