@@ -26,17 +26,9 @@ struct Model {
 };
 
 std::vector<Path> readModelList(const Path& list) {
-  constexpr const char* kBlank = " \t\r\n";
-  const std::string text = readText(list);
-  std::vector<Path> folders;
-  for (size_t start = text.find_first_not_of(kBlank); start != std::string::npos;) {
-    const size_t end = text.find_first_of("\r\n", start);
-    const size_t last = text.find_last_not_of(kBlank, end);
-    folders.emplace_back(text.substr(start, last + 1 - start));
-    start = text.find_first_not_of(kBlank, end);
-  }
+  const std::vector<std::string> folders = readLines(list);
   if (folders.empty()) throw math::Error("--model_list={} names no model", list.string());
-  return folders;
+  return {folders.begin(), folders.end()};
 }
 
 // The models that the flags name, in turn. Passes in a save_dir may still be being trained.
