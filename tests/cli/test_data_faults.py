@@ -189,7 +189,10 @@ def test_bad_test_data_costs_no_training(anywhere):
     anywhere.run("--save_dir=clean", "--num_passes=1")
     anywhere.spoil("test", label=3)
     assert mentions(anywhere.fail("--saving_period=0"), "label", "test.jsonl", 7)
-    assert anywhere.contents("output/pass-00000") == anywhere.contents("clean/pass-00000")
+    saved, clean = (anywhere.contents(f"{run}/pass-00000") for run in ("output", "clean"))
+    assert b'"next": "test_pass"' in saved.pop("manifest.json")
+    del clean["manifest.json"]
+    assert saved == clean
 
 
 def test_batch_smaller_than_the_thread_count(project):
