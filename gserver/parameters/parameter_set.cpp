@@ -270,7 +270,7 @@ math::View ParameterSet::newGradient(math::Device& device, const Parameter& para
   const int64_t rows = parameter.rows, columns = parameter.columns;
   if (ranks_ == nullptr || parameter.sharding) return newMatrix(device, rows, columns);
   const int64_t room = (rows * columns + kAlignment - 1) / kAlignment * kAlignment;
-  if (room >= kBucketElements) {
+  if (room >= kBucketElements) {  // in front, so that the last bucket is still the open one
     return *buckets_.insert(buckets_.begin(), newMatrix(device, rows, columns));
   }
   const auto isFull = [&](const math::View& bucket) {
