@@ -2,6 +2,7 @@
 #include <array>
 #include <optional>
 
+#include "gserver/cluster/across_ranks.h"
 #include "gserver/config_errors.h"
 #include "gserver/layers/layer_types.h"
 #include "gserver/layers/sequence/table_program.h"
@@ -78,7 +79,9 @@ class MaxPooling final : public Pooling {
  public:
   explicit MaxPooling(LayerSetup& setup)
       : Pooling(setup), givesRows_(setup.config().output_max_index()) {
-    if (givesRows_) setup.bias(setup.declaredOutput()->width);
+    if (!givesRows_) return;
+    requireOneRank(setup, "output_max_index counts rows from the top of the batch");
+    setup.bias(setup.declaredOutput()->width);
   }
 
   void backward(Step& step) override {

@@ -148,6 +148,7 @@ TEST(SharedBatches, WhatNeedsOneRankIsRefusedByName) {
         ThrowsMessage<math::Error>(HasSubstr('"' + name + "\": it needs a job of one rank")));
   };
   refusalOf(groupWith("batch_norm", ""), "h@g");
+  refusalOf(layer("z", "max", "output_max_index: true", {"steps"}), "z");
   refusalOf(layer("z", "trans", "", {"row"}), "z");
   refusalOf(layer("z", "resize", "size: 2", {"row"}), "z");
 }
