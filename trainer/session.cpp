@@ -2,6 +2,7 @@
 
 #include <glog/logging.h>
 
+#include "gserver/data/silent_children.h"
 #include "math/cluster/agreement.h"
 #include "math/error.h"
 #include "trainer/machine_options.h"
@@ -13,6 +14,7 @@ using gserver::DataPart;
 
 Session::Session(const Options& options, const std::function<Path(const Locations&)>& findModel)
     : options_(options) {
+  const gserver::SilentChildren silence(ranks().rank() > 0);  // all would print the same
   const auto openDevice = [this] { processors_.emplace(options_.device); };
   if (options.config.empty()) {
     config_ = readStoredConfig(options, namedModel(findModel(locations()), options));
@@ -96,6 +98,7 @@ void Session::openTables(const StoredModel* model, bool mayGrow) {
     options.earlier = featuresOf(*model);
   }
   tables_ = std::make_unique<gserver::TableData>(config_.proto, options);
+  const gserver::SilentChildren silence(ranks().rank() > 0);
   fitConfig(config_, tables_->features(), options_);
   if (ranks().size() > 1) {
     requireSame(tables_->features().toBytes(), "vocabulary", "all must see the same model folder");

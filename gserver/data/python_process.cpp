@@ -17,6 +17,7 @@
 #include <cstring>
 #include <thread>
 
+#include "gserver/data/silent_children.h"
 #include "gserver/interruption.h"
 #include "math/error.h"
 #include "math/installation.h"
@@ -84,6 +85,11 @@ void closeFrom(int first) {
   for (int number = getdtablesize() - 1; number >= first; --number) close(number);
 }
 
+void discardOutput() {
+  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
+}
+
 // Runs between fork and exec, where nothing may allocate. `channels` become descriptors 3 to 6.
 [[noreturn]] void becomePython(pid_t parent, std::array<int, 4> channels, char** command,
                                char** environment) {
@@ -136,6 +142,7 @@ PythonProcess::PythonProcess(const std::string& pythonBin, const std::string& mo
   child_ = fork();
   require(child_ >= 0);
   if (child_ == 0) {
+    if (SilentChildren::areAskedFor()) discardOutput();
     becomePython(parent,
                  {requests.reading.number(), replies.writing.number(), notes_.number(),
                   failures.writing.number()},
