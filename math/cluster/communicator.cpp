@@ -166,6 +166,7 @@ struct Communicator::Parts {
   std::deque<Sum> sums;
   size_t sumsStarted = 0;
   std::vector<std::byte> greetings;  // they outlive a meeting that fails
+  bool hasMissedMeeting = false;
 };
 
 // Counts what a ring would send.
@@ -245,6 +246,7 @@ void Communicator::broadcastBytes(Room bytes, int root) {
 
 bool Communicator::allMeetWithin(std::chrono::seconds limit) {
   if (size_ == 1) return true;
+  if (parts_->hasMissedMeeting) return false;
   Links& links = parts_->links;
   const std::span greetings(parts_->greetings);
   links.forOthers([&](int other) {
@@ -253,7 +255,8 @@ bool Communicator::allMeetWithin(std::chrono::seconds limit) {
   });
   const auto deadline = std::chrono::steady_clock::now() + limit;
   while (!links.transport->isDone(kMeeting)) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
+    parts_->hasMissedMeeting = std::chrono::steady_clock::now() > deadline;
+    if (parts_->hasMissedMeeting) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   return true;
