@@ -60,9 +60,8 @@ def microseconds(score: Callable[[Table], object], requests: list[Table], second
 
 
 def compare(folder: Path, columns: Table, args: argparse.Namespace) -> None:
-    from paddle.export import to_onnx
-
     import paddle
+    from paddle.export import to_onnx
 
     model = paddle.Model(folder / "model", threads=args.threads)
     inputs, _ = to_onnx(folder / "model", folder / "model.onnx")

@@ -60,6 +60,7 @@ void withBytes(py::handle text, const Use& use) {
 template <class Number>
 Number numberAt(const Py_buffer& buffer, Py_ssize_t i) {
   Number number;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of objects holds pointers
   std::memcpy(&number, static_cast<const char*>(buffer.buf) + i * buffer.strides[0], sizeof number);
   return number;
 }
