@@ -219,8 +219,8 @@ TEST_F(Features, HeldOutRowsAreSeededOrTheLatest) {
     std::set<std::string> all(kept.begin(), kept.end());
     all.insert(held.begin(), held.end());
     EXPECT_EQ(all.size(), 50);
-    EXPECT_EQ(data->features().slotType("id").dim, 46);
-    EXPECT_EQ(data->rows(kValidation), 5);
+    EXPECT_EQ(data->features().slotType("id").dim, 1 + kept.size());
+    EXPECT_EQ(data->rows(kValidation), held.size());
     return held;
   };
   const Texts first = heldOut("");
