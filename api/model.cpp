@@ -48,7 +48,7 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options)
 
 Texts Model::columns() const {
   return withPublicErrors(
-      [&] { return loaded_->columnsFor({loaded_->predictionLayers().front()}).needed; });
+      [&] { return loaded_->columnsFor({loaded_->predictionLayers().front()}); });
 }
 
 Output Model::predict(const std::vector<Column>& columns) const {

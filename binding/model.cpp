@@ -77,12 +77,10 @@ class Scorer {
         layers_(std::move(layers)),
         takeApart_(std::move(takeApart)),
         columns_(model_->columnsFor(layers_)) {
-    for (const Names* names : {&columns_.needed, &columns_.optional}) {
-      for (const std::string& name : *names) wanted_.insert(gserver::lowercased(name));
-    }
+    for (const std::string& name : columns_) wanted_.insert(gserver::lowercased(name));
   }
 
-  py::list columns() const { return textsOf(columns_.needed); }
+  py::list columns() const { return textsOf(columns_); }
 
   // Columns that the layers do not read are never touched.
   py::list predict(py::handle table) const {
@@ -106,7 +104,7 @@ class Scorer {
   std::shared_ptr<ServedModel> model_;
   Names layers_;
   py::object takeApart_;
-  ServedModel::ColumnNames columns_;
+  Names columns_;
   std::unordered_set<std::string> wanted_;
 };
 

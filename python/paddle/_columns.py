@@ -34,8 +34,10 @@ def _is(value: object, module: str, *classes: str) -> bool:
 
 def as_table(data: Any) -> Any:
     """Something that yields its columns' names, and gives a column for each."""
-    if isinstance(data, Mapping) or _is(data, "pandas", "DataFrame", "Series"):
-        return data.to_dict() if _is(data, "pandas", "Series") else data
+    if isinstance(data, Mapping) or _is(data, "pandas", "DataFrame"):
+        return data
+    if _is(data, "pandas", "Series"):  # one row, in which a list is a cell
+        return {name: [cell] for name, cell in data.items()}
     if isinstance(data, np.ndarray) and data.dtype.names:
         return {name: data[name] for name in data.dtype.names}
     if not is_table(data):
@@ -60,9 +62,8 @@ def is_table(data: Any) -> bool:
 
 
 def _offsets(numbers: Any) -> Any:
-    return np.array(
-        numbers, np.int64
-    )  # a copy, which no other thread can change once it is checked
+    """A copy, which no other thread can change once it is checked."""
+    return np.array(numbers, np.int64)
 
 
 def _starts(lengths: Any) -> Any:
@@ -149,6 +150,7 @@ def _of_arrow(column: Any) -> Parts:
 
 
 def _sparse_rows(values: Any, starts: tuple[Any, ...], indices: Any) -> Parts:
+    values = values.astype(np.float32) if values.dtype.kind == "b" else values
     are_ones = np.all(values == 1)
     return _of_array(values[:0] if are_ones else values)._replace(
         starts=starts, indices=_offsets(indices)

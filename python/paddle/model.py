@@ -80,7 +80,7 @@ class Model:
 
     @property
     def columns(self) -> list[str]:
-        """Those that a prediction needs. Others are ignored, and letter case does not matter."""
+        """Those that a prediction reads. Others are ignored, and letter case does not matter."""
         return self._scorer(self._layers).columns()
 
     def predict(self, data: Any, layers: str | Sequence[str] | None = None) -> Any:

@@ -203,6 +203,12 @@ def test_scalars_stand_for_every_row(models, request_and_answer):
         assert models.clicks.predict(one | {"item": items}).tolist() == expected
 
 
+def test_a_pandas_row_is_one_row(models):
+    table = pytest.importorskip("pandas").DataFrame(draw_rows(1, seed=1, gaps=0))
+    table["tags"] = [["a", "b"]]
+    assert models.clicks.predict(table.iloc[0]).tolist() == models.clicks.predict(table).tolist()
+
+
 def test_large_requests_and_empty_ones(models):
     columns = draw_rows(20_000, seed=2)
     assert models.clicks.predict(columns).tolist() == models.expected(columns)
@@ -244,7 +250,7 @@ def test_bad_input_is_named_and_harms_nothing(models, change, message):
 
 
 def test_other_mistakes(models):
-    assert sorted(models.clicks.columns) == ["item", "price", "shop", "tags", "user"]
+    assert sorted(models.clicks.columns) == ["item", "price", "shop", "tags", "user", "when"]
     with pytest.raises(TypeError, match="dict of columns"):
         models.clicks.predict([1, 2])
     for call, message in [

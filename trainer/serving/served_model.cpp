@@ -124,17 +124,17 @@ const gserver::FeatureSet& ServedModel::requireFeatures() const {
       path_.string());
 }
 
-ServedModel::ColumnNames ServedModel::columnsFor(const Names& layers) const {
-  const Names inputs = gserver::inputsOf(gserver::partFor(machine_->model(), layers));
-  if (!features_) return {inputs, {}};
+ServedModel::Names ServedModel::columnsFor(const Names& layers) const {
+  Names inputs = gserver::inputsOf(gserver::partFor(machine_->model(), layers));
+  if (!features_) return inputs;
   const gserver::SampleMaker maker(features_->fitted(), inputs);
-  ColumnNames all{maker.neededColumns(), maker.optionalColumns()}, distinct;
-  if (maker.readsEntries()) all.needed.emplace_back(gserver::kEntriesColumn);
-  for (const auto kind : {&ColumnNames::needed, &ColumnNames::optional}) {
-    for (const std::string& name : all.*kind) {
-      if (std::ranges::count(distinct.needed, name) == 0) (distinct.*kind).push_back(name);
+  Names distinct;
+  for (const Names& names : {maker.neededColumns(), maker.optionalColumns()}) {
+    for (const std::string& name : names) {
+      if (std::ranges::count(distinct, name) == 0) distinct.push_back(name);
     }
   }
+  if (maker.readsEntries()) distinct.emplace_back(gserver::kEntriesColumn);
   return distinct;
 }
 

@@ -48,11 +48,7 @@ class ServedModel {
   const gserver::FeatureSet& requireFeatures() const;
   const Names& predictionLayers() const { return predictionLayers_; }
   // The columns that the layers need, and then those that they read if they are given.
-  struct ColumnNames {
-    Names needed;
-    Names optional;
-  };
-  ColumnNames columnsFor(const Names& layers) const;
+  Names columnsFor(const Names& layers) const;
 
   // Each layer's rows.
   std::vector<Output> predict(const Names& layers, Columns columns,

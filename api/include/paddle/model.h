@@ -81,7 +81,7 @@ class PADDLE_API Model {
   // `path` is a model folder, a run's save_dir or a merged model. Nothing in it is executed.
   explicit Model(const std::filesystem::path& path, const ModelOptions& options = {});
 
-  // The columns that a prediction needs. Others are ignored, and letter case does not matter.
+  // The columns that a prediction reads. Others are ignored, and letter case does not matter.
   Texts columns() const;
 
   // The model's prediction, or the first if it has several.
