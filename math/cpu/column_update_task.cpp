@@ -27,9 +27,11 @@ std::optional<KernelId> stepAlongRow(KernelId kernel) {
 class ColumnUpdateTask final : public CpuTask {
  public:
   ColumnUpdateTask(const KernelCall& call, KernelId kernel)
-      : call_(call), bound_(bindAddresses(call)), loop_(kernelLoop(kernel, /*scalar=*/false)) {
+      : call_(call), bound_(bindAddresses(call)) {
+    bound_.kernel = kernel;
     for (const StepOperand place : {kStarts, kIndices, kWeights, kRowIds})
       bound_.operands[place] = {};
+    loop_ = loopForCall(bound_, /*scalar=*/false);
   }
 
   double nanoseconds() const override {
@@ -56,7 +58,9 @@ class ColumnUpdateTask final : public CpuTask {
     for (int64_t first = rows.begin; first < rows.end; first += kTileRows) {
       const int count = Span{first, std::min(rows.end, first + kTileRows)}.size();
       const int32_t* ids = rowIds + first;
-      sumGradients(addresses, {first, first + count}, tile[kGradient].data());
+      // The last tile has none after it, and fetches its own rows.
+      const int32_t* later = ids + std::min<int64_t>(kTileRows, rows.end - first - count);
+      sumGradients(addresses, {first, first + count}, later, tile[kGradient].data());
       forEachState([=](const float* table, int64_t stride, float* held) {
 #pragma GCC unroll 4
         for (int i = 0; i < count; ++i) held[i] = table[ids[i] * stride];
@@ -80,9 +84,9 @@ class ColumnUpdateTask final : public CpuTask {
     return addresses.of<T>(view(place).buffer, view(place).offset);
   }
 
-  // Meanwhile this fetches the rows of the table.
-  void sumGradients(const Addresses& addresses, Span rows, float* sums) const {
-    const int32_t* ids = address<int32_t>(addresses, kRowIds) + rows.begin;
+  // Meanwhile this fetches as many of the table's rows, those of `laterIds`.
+  void sumGradients(const Addresses& addresses, Span rows, const int32_t* laterIds,
+                    float* sums) const {
     const int32_t* starts = address<int32_t>(addresses, kStarts) + rows.begin;
     const int32_t* indices = address<int32_t>(addresses, kIndices);
     const float *table = address<float>(addresses, kValue),
@@ -94,7 +98,7 @@ class ColumnUpdateTask final : public CpuTask {
       std::array<int32_t, kTileRows> others;  // NOLINT(*-member-init): filled below
       int count = 0;
       for (int i = 0; i < rows.size(); ++i) {
-        __builtin_prefetch(table + ids[i] * tableStride, 1);
+        __builtin_prefetch(table + laterIds[i] * tableStride, 1);
         const bool hasOne = starts[i + 1] - starts[i] == 1;
         sums[i] = term(starts[i] * static_cast<int>(hasOne));
         others[count] = i;
@@ -115,7 +119,7 @@ class ColumnUpdateTask final : public CpuTask {
 
   KernelCall call_;
   BoundCall bound_;
-  KernelLoop loop_;
+  KernelLoop loop_ = nullptr;
 };
 
 }  // namespace
