@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gserver/network_parts.h"
+#include "math/cluster/communicator.h"
 
 namespace gserver {
 namespace {
@@ -50,8 +51,11 @@ class KeyChoice {
   }
 
  private:
+  // A rank merges only its own share of a batch.
   double batchRows(bool ofSteps) const {
-    return static_cast<double>(network_.batchSize) * (ofSteps ? kUsualLength : 1);
+    const math::Communicator* ranks = network_.parameters.ranks();
+    const int64_t samples = (network_.batchSize - 1) / (ranks != nullptr ? ranks->size() : 1) + 1;
+    return static_cast<double>(samples) * (ofSteps ? kUsualLength : 1);
   }
 
   bool isOneId(int slot, const RowKey& key) const {
