@@ -8,7 +8,8 @@ target_link_libraries(paddle_operations PUBLIC fmt::fmt PRIVATE PkgConfig::xxhas
 
 set(kernel_families core evaluators image recommender recurrent retrieval sequence)
 list(TRANSFORM kernel_families REPLACE ".+" "cpu/loops/\\0.cpp" OUTPUT_VARIABLE kernel_loops)
-list(APPEND kernel_loops cpu/loops/base.cpp cpu/loops/plain_steps.cpp)
+list(APPEND kernel_loops cpu/loops/base.cpp cpu/loops/plain_steps.cpp
+  cpu/column_update_task.cpp cpu/indexing_loops.cpp)
 
 add_library(paddle_math STATIC
   ${kernel_loops}

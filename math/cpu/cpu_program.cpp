@@ -1,5 +1,6 @@
 #include "math/cpu/cpu_program.h"
 
+#include "math/cpu/column_update_task.h"
 #include "math/cpu/convolution_task.h"
 #include "math/cpu/cpu_waves.h"
 
@@ -9,6 +10,7 @@ std::unique_ptr<CpuTask> makeTask(const Chain& chain) {
   if (const auto* convolution = std::get_if<Convolution>(&chain.front().work)) {
     return makeConvolutionTask(*convolution);
   }
+  if (auto update = makeColumnUpdateTask(chain)) return update;
   const auto* dense = std::get_if<DenseProduct>(&chain.front().work);
   return dense != nullptr ? makeProductTask(*dense) : makeKernelTask(chain);
 }

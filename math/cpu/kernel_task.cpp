@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "math/cpu/cpu_task.h"
+#include "math/cpu/indexing_loops.h"
 #include "math/cpu/plain_steps.h"
 
 namespace math {
@@ -14,7 +15,10 @@ class PreparedCall {
       : call_(call),
         bound_(bindAddresses(call)),
         shape_(kernelShape(call.kernel)),
-        loop_(loopForCall(bound_, bound_.columns == 1 || shape_ == KernelShape::kEntries)) {}
+        loop_(indexingLoop(bound_)) {
+    const bool isScalar = bound_.columns == 1 || shape_ == KernelShape::kEntries;
+    if (loop_ == nullptr) loop_ = loopForCall(bound_, isScalar);
+  }
 
   const View& domain() const { return call_.domain; }
   bool dividesByColumns() const { return shape_ == KernelShape::kElements; }

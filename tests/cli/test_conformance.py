@@ -16,6 +16,8 @@ GROUPS = sorted(path.name for path in (CONFORMANCE / "cases").iterdir())
 def test_recorded_cases(build, device_flags, group, form):
     if device_flags == ["--use_gpu=false"]:
         device_flags = [*device_flags, f"--trainer_count={3 if form == 'py' else 1}"]
+    if form == "pbtxt":  # the cases are too small for merging to be chosen
+        device_flags = [*device_flags, "--merge_rows=always"]
     command = [sys.executable, CONFORMANCE / "check.py", f"{group}/", f"--form={form}"]
     command += [f"--trainer={build / 'paddle_trainer'}", *(f"--flag={f}" for f in device_flags)]
     done = subprocess.run(command, capture_output=True, text=True)
