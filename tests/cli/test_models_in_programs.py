@@ -299,6 +299,8 @@ def test_entries_are_sparse_rows_or_lines(models):
     dense = [[row.get(i, 0) for i in range(9)] for row in rows]
     matrix = pytest.importorskip("scipy.sparse").coo_matrix(dense)
     assert model.predict({"entries": matrix}).tolist() == expected
+    flags, ones = ({"entries": matrix.astype(bool).astype(kind)} for kind in (bool, float))
+    assert model.predict(flags).tolist() == model.predict(ones).tolist()
 
 
 def test_a_providers_model_takes_its_input_layers(project):

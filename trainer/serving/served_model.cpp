@@ -124,7 +124,7 @@ const gserver::FeatureSet& ServedModel::requireFeatures() const {
       path_.string());
 }
 
-ServedModel::Names ServedModel::columnsFor(const Names& layers) const {
+Names ServedModel::columnsFor(const Names& layers) const {
   Names inputs = gserver::inputsOf(gserver::partFor(machine_->model(), layers));
   if (!features_) return inputs;
   const gserver::SampleMaker maker(features_->fitted(), inputs);
