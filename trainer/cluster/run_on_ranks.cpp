@@ -127,6 +127,7 @@ int runOnGpus(const Options& options, const RunJob& job) {
 int runAsProcess(const math::Launch& launch, const std::function<Options()>& checkedOptions,
                  const RunJob& job) {
   const auto showLoss = [](const std::string& message) {
+    std::fputc('\n', stderr);  // it may come amid a line of dots
     Failure{kMachineFault, message + "; --rank_timeout sets that limit"}.show();
   };
   math::ProcessRanks process(
