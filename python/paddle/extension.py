@@ -24,7 +24,9 @@ def load(name: str) -> ModuleType:
         path = os.path.join(folder, name.rpartition(".")[2] + EXTENSION_SUFFIXES[0])
         if os.path.exists(path):
             loader = ExtensionFileLoader(name, path)
-            module = loader.create_module(ModuleSpec(name, loader, origin=path))
+            spec = ModuleSpec(name, loader, origin=path)
+            module = loader.create_module(spec)
+            module.__spec__ = spec  # pybind11 3 reads it
             loader.exec_module(module)
             module.__file__ = path
             return module
