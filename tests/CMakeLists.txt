@@ -11,6 +11,6 @@ function(paddle_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
-foreach(part math discovery cluster data gserver trainer)
+foreach(part math discovery cluster data fuzz gserver trainer)
   add_subdirectory(${part})
 endforeach()

@@ -1,0 +1,10 @@
+# Every build compiles the fuzzers, so that they keep up with the code. Only run.sh's links them.
+foreach(reader config data model)
+  add_library(${reader}_fuzzing OBJECT ${reader}_fuzzer.cpp)
+  target_link_libraries(${reader}_fuzzing PUBLIC paddle_jobs gserver_harness PkgConfig::gflags)
+  if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+    add_executable(${reader}_fuzzer $<TARGET_OBJECTS:${reader}_fuzzing>)
+    target_link_libraries(${reader}_fuzzer PRIVATE paddle_jobs gserver_harness)
+    target_link_options(${reader}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
