@@ -128,7 +128,8 @@ bool putNumber(PyObject* value, Words& words) {
 class Array {
  public:
   explicit Array(PyObject* value)
-      : isHeld_(!PyBytes_Check(value) && PyObject_CheckBuffer(value) != 0 &&
+      : isHeld_(!PyBytes_Check(value) && std::strcmp(Py_TYPE(value)->tp_name, "MaskedArray") != 0 &&
+                PyObject_CheckBuffer(value) != 0 &&
                 PyObject_GetBuffer(value, &view_, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) == 0) {}
   ~Array() {
     if (isHeld_) PyBuffer_Release(&view_);

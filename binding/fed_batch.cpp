@@ -5,6 +5,21 @@
 #include "math/error.h"
 
 namespace binding {
+namespace {
+
+// Rows of ones and zeros are valid as indices too, but a whole batch of them never means that.
+bool looksMultiHot(const gserver::SampleTable& table, const gserver::StoredSlot& slot) {
+  const auto [kind, dim, level] = slot.type;
+  if (kind != gserver::SlotKind::kSparseBinary || level != gserver::SequenceLevel::kPlain)
+    return false;
+  for (size_t sample = 0; sample < table.size(); ++sample) {
+    const gserver::Words row = table.run(slot, sample);
+    if (std::ssize(row) != dim || std::ranges::max(row) > 1) return false;
+  }
+  return dim > 2;
+}
+
+}  // namespace
 
 FedBatch::FedBatch(const gserver::SampleLayout& layout) : table_(layout) {
   for (const gserver::StoredSlot& slot : layout.slots) types_.push_back(slot.type);
@@ -34,6 +49,13 @@ void FedBatch::feed(std::span<const std::string_view> parts, size_t samples) {
         throw math::Error("sample {}: slot \"{}\" {}", sample, checker.slot().name, *fault);
       }
     }
+  }
+  for (const gserver::StoredSlot& slot : table_.layout().slots) {
+    if (!looksMultiHot(table_, slot)) continue;
+    throw math::Error(
+        "slot \"{}\" has rows of {} ones and zeros, but it takes the indices of the ones; use "
+        "numpy.flatnonzero or a SciPy matrix",
+        slot.name, slot.type.dim);
   }
   while (numbers_.size() < samples) numbers_.push_back(numbers_.size());
   offered_ = 1;

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <gflags/gflags.h>
 #include <glog/logging.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <tuple>
 
 #include "gserver/parameters/initial_values.h"
 #include "math/cpu/cpu_device.h"
@@ -75,7 +77,8 @@ void startLogging() {
   google::InitGoogleLogging("paddle");
 }
 
-Runtime::Runtime(const std::map<std::string, std::string>& flags) : options_(parseFlags(flags)) {
+Runtime::Runtime(const std::map<std::string, std::string>& flags)
+    : options_(parseFlags(flags)), process_(getpid()) {
   if (options_.device.gpus > 1) {
     throw math::Error(
         "trainer_count={0} asks for {0} GPUs, but a script runs on one GPU. Leave it out, pass "
@@ -84,6 +87,13 @@ Runtime::Runtime(const std::map<std::string, std::string>& flags) : options_(par
   }
   processors_ = std::make_unique<trainer::Processors>(options_.device);
 }
+
+// A forked process has none of the threads that the pool would wait for.
+Runtime::~Runtime() {
+  if (getpid() != process_) std::ignore = processors_.release();
+}
+
+bool Runtime::isUsable() const { return device().traits().isHost || getpid() == process_; }
 
 void Runtime::drawInitialValues(const std::string& parameter, std::span<float> values) const {
   paddle::ParameterConfig config;

@@ -19,6 +19,11 @@ class Runtime {
   // The flags follow the command line's rules. One that a script cannot use is refused.
   explicit Runtime(const std::map<std::string, std::string>& flags);
 
+  ~Runtime();
+
+  // A forked process can go on with the CPU, but not with its parent's GPU.
+  bool isUsable() const;
+
   const trainer::Options& options() const { return options_; }
   math::Device& device() const { return *processors_->device; }
   math::ThreadPool& pool() const { return *processors_->pool; }
@@ -32,6 +37,7 @@ class Runtime {
   trainer::Options options_;
   std::unique_ptr<trainer::Processors> processors_;
   std::mutex turn_;
+  int process_;
 };
 
 }  // namespace binding

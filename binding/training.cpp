@@ -12,6 +12,9 @@ namespace {
 // The GIL goes first, so that the holder of the turn never waits for it.
 template <class Work>
 auto inTurn(Runtime& runtime, const Work& work) {
+  if (!runtime.isUsable()) {
+    throw std::runtime_error("a forked process cannot use its parent's GPU; start it with spawn");
+  }
   const py::gil_scoped_release released;
   const std::lock_guard turn(runtime.turn());
   return work();
@@ -63,7 +66,7 @@ gserver::SampleLayout layoutOf(const py::list& names, const py::dict& given) {
 struct DeleteInTurn {
   void operator()(Machine* machine) const {
     const std::shared_ptr<Runtime> runtime = machine->sharedRuntime();
-    inTurn(*runtime, [&] { delete machine; });
+    if (runtime->isUsable()) inTurn(*runtime, [&] { delete machine; });
   }
 };
 

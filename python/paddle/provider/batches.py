@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from paddle.provider.encoder import Encoder
 from paddle.provider.errors import BadSample, ProviderError, show
 from paddle.provider.input_types import DataType, SequenceType
-from paddle.provider.slot import Slot
+from paddle.provider.slot import Slot, has_masked
 
 
 class _Packed(NamedTuple):
@@ -102,7 +102,7 @@ class BatchEncoder(Encoder):
         numpy = self._numpy
         if hasattr(value, "tocsr"):
             return self._sparse_runs(slot, value.tocsr())
-        if not hasattr(value, "__array__"):
+        if not hasattr(value, "__array__") or has_masked(value):
             return None
         array = numpy.asarray(value)
         if slot.kind == DataType.Dense:
@@ -161,6 +161,6 @@ def _length(value: Any) -> int:
 
 def _samples_of(slot: Slot, value: Any) -> Any:
     if not hasattr(value, "tocsr"):
-        return value.__array__() if hasattr(value, "__array__") else value
+        return value.__array__() if hasattr(value, "__array__") and not has_masked(value) else value
     rows = value.tolil()
     return rows.rows if slot.is_list_of_ids else map(list, map(zip, rows.rows, rows.data))

@@ -36,6 +36,11 @@ _pack_int = pack_ints[1]
 _pack_pair = struct.Struct("if").pack
 
 
+def has_masked(value: Any) -> bool:
+    """As a plain array, a NumPy masked array would show what it hides."""
+    return hasattr(value, "filled") and bool(value.mask.any())
+
+
 class Slot:
     def __init__(self, number: int, input_type: InputType) -> None:
         self.number = number
@@ -149,6 +154,8 @@ class Slot:
         return value.tocsr()
 
     def _array(self, value: Any) -> Any:
+        if has_masked(value):
+            raise BadSample("has masked values; fill them in", self.number)
         array = value.__array__()
         self._check_width(array.size)
         if array.dtype.kind not in "biuf":

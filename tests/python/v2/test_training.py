@@ -242,6 +242,10 @@ def test_feeding_and_the_forms_of_a_batch(paddle):
         ({"dense": matrix, "pairs": matrix.tocoo(), "ones": [s[2] for s in plain]}, None),
     ]:
         assert (infer(batch, feeding=feeding) == expected).all()
+    with pytest.raises(ValueError, match="takes the indices of the ones"):
+        infer({"dense": dense, "pairs": matrix, "ones": dense > 0})
+    with pytest.raises(ValueError, match='sample 2: slot "dense" has masked values'):
+        infer({"dense": np.ma.masked_equal(dense, 1), "pairs": matrix, "ones": matrix > 0})
     with pytest.raises(KeyError, match='lacks the input "ones"'):
         infer(plain, feeding=["dense", "pairs"])
     with pytest.raises(ValueError, match='sample 2: slot "ones" has index 7'):
@@ -367,3 +371,17 @@ def test_layers_whose_repeated_rows_are_merged_show_all_their_rows(paddle):
     for output, rows in zip(found, expected):
         np.testing.assert_allclose(output["value"], rows, atol=1e-4)
     assert len(found) == 4
+
+
+def test_a_forked_process_goes_on_with_the_cpu(paddle, run):
+    script = """
+        import os, paddle.v2 as paddle
+        paddle.init(use_gpu=False, trainer_count=2)
+        if os.fork() == 0:
+            paddle.utils.run_check()
+            paddle.init(use_gpu=False, trainer_count=2)
+            paddle.utils.run_check()
+        else:
+            assert os.wait()[1] == 0
+    """
+    assert run("python", "-c", textwrap.dedent(script)).count("paddle works") == 2
