@@ -129,4 +129,10 @@ void RunFolder::rewindRecords(const RecordPlace& place) {
   if (record_) record_->rewind(place);
 }
 
+void RunFolder::startAgain(int64_t step) {
+  const int startPass = session_.locations().startPass;
+  if (!saveDir_ || (startPass == 0 && saveDir_->spareCheckpoints())) return;
+  rewindRecords({startPass, step, kAllRecords});
+}
+
 }  // namespace trainer

@@ -29,7 +29,7 @@ class RunFolder {
   // These two throw what a save in the background threw.
   bool isSaving();
   void finishSaves();
-  // For a job that is failing, and so cannot wait for other ranks.
+  // For a job that is failing, perhaps on this rank alone.
   void salvageSaves();
 
   // Tidies up after the job that saved this checkpoint, which may have died just then.
@@ -44,6 +44,9 @@ class RunFolder {
               const gserver::Summary& summary);
   // Drops the figures that a resumed job will record again.
   void rewindRecords(const RecordPlace& place);
+  // For a job under --resume that has nothing to resume from. Checkpoints that it had to pass over
+  // may be all that is left of a run, so they are moved aside rather than replaced.
+  void startAgain(int64_t step);
 
  private:
   bool writesInBackground(const std::string& name, Checkpoint& checkpoint);

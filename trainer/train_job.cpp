@@ -103,7 +103,7 @@ class TrainJob {
     step_ = machine_.stateCounters().at("steps");
     now_ = {at_.startPass - 1, 0};
     if (at_.startPass > 0) previousSave_ = now_.pass;
-    if (options_.resume) folder_.rewindRecords({at_.startPass, step_, kAllRecords});
+    if (options_.resume) folder_.startAgain(step_);
   }
 
   void resume(const StoredModel& checkpoint) {

@@ -310,6 +310,15 @@ def test_a_damaged_checkpoint_is_passed_over(project, file):
     assert_same_run(project)
 
 
+def test_a_job_that_must_start_again_overwrites_nothing(project):
+    flags = [*tables(project), "--num_passes=1"]
+    project.run(*flags)
+    (project / "output/pass-00000/training_state.bin").unlink()
+    before = everything(project, "output")
+    assert "so the job starts" in project.run("--resume", *flags, "--num_passes=2")
+    assert everything(project, "output/earlier-run-1") == before
+
+
 def test_a_changed_job_is_refused_with_what_changed(project):
     project.run("--resume")
     before = everything(project, "output")

@@ -128,7 +128,9 @@ void SaveDir::save(const std::string& name, const std::function<void(const Path&
     throw;
   }
   if (const std::lock_guard lock(moving_); !holdsOnlyThisRun_) moveEarlierRunAside();
-  if (name == kBestFolder && std::exchange(sparesBest_, false)) moveAside({name});
+  if (name == kBestFolder && std::exchange(sparesBest_, false) && exists(path_ / name)) {
+    moveAside({name});
+  }
   if (is_directory(path_ / name)) return replace(name);
   rename(unfinished, path_ / name);
   File::open(path_).sync();
@@ -157,6 +159,12 @@ void SaveDir::remove(const std::string& name) {
   }
   rename(path_ / name, path_ / (kUnfinished + name));
   deletePass(path_ / (kUnfinished + name));
+}
+
+bool SaveDir::spareCheckpoints() {
+  holdsOnlyThisRun_ = std::ranges::all_of(
+      earlierModels(), [](const std::string& name) { return name == kBestFolder; });
+  return !holdsOnlyThisRun_;
 }
 
 bool SaveDir::makeRoomForRecords() {

@@ -34,6 +34,8 @@ class SaveDir {
   void remove(const std::string& name);
   // The next save of the best model moves the present one aside.
   void spareBest() { sparesBest_ = true; }
+  // If any model but the best is here, the job counts as a new run after all, and it returns true.
+  bool spareCheckpoints();
 
   // Whether the job may write its metrics. It may not while an earlier run's models are in place.
   bool makeRoomForRecords();
