@@ -86,10 +86,16 @@ void RunFolder::finishSaves() {
   session_.ranks().barrier();
 }
 
-void RunFolder::salvageSaves() try {
-  queue_.waitUntilAtMost(0);
-} catch (const std::exception& failure) {
-  LOG(WARNING) << "A save failed too: " << failure.what();
+// The first rank to leave ends the job, so ranks that fail together wait for the one that writes.
+void RunFolder::salvageSaves() {
+  math::Communicator& ranks = session_.ranks();
+  const bool allHaveFailed = ranks.allMeetWithin(std::chrono::seconds(2));
+  try {
+    queue_.waitUntilAtMost(0);
+  } catch (const std::exception& failure) {
+    LOG(WARNING) << "A save failed too: " << failure.what();
+  }
+  if (allHaveFailed) ranks.allMeetWithin(std::chrono::hours(24));
 }
 
 void RunFolder::removeSuperseded(const std::string& name, const Manifest::Run& run) {
