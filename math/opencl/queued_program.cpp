@@ -3,6 +3,7 @@
 #include <clblast.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "math/convolution_by_products.h"
 #include "math/error.h"
@@ -89,6 +90,9 @@ class ProductCommand final : public Command {
     const auto form = [](bool transposed) {
       return transposed ? clblast::Transpose::kYes : clblast::Transpose::kNo;
     };
+    // Each GPU of a job has a thread, and CLBlast fills its global tables on first use.
+    static std::mutex library;
+    const std::lock_guard turn(library);
     const clblast::StatusCode status = clblast::Gemm<float>(
         clblast::Layout::kRowMajor, form(transposeA), form(transposeB), c.rows, c.columns,
         product_.depth(), 1, memoryOf(a.buffer), a.offset, a.stride, memoryOf(b.buffer), b.offset,
