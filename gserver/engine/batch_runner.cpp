@@ -95,7 +95,8 @@ void BatchRunner::transfer(StateArchive& archive) {
   archive(batches, rest, states);
   if (!archive.restores()) return;
   restOfWindow_ = std::max(0, rest);
-  if (recording_) writeStates(std::move(states));
+  if (!recording_) recordStep();  // the saved capacities were another device's
+  writeStates(std::move(states));
   skip(batches);
 }
 
