@@ -5,7 +5,6 @@
 #include <unordered_set>
 
 #include "binding/columns.h"
-#include "binding/keep_signal_handlers.h"
 #include "binding/module.h"
 #include "trainer/serving/served_model.h"
 
@@ -38,11 +37,6 @@ template <class Work>
 auto withoutGil(const Work& work) {
   const py::gil_scoped_release released;
   return work();
-}
-
-template <class Number>
-py::bytearray bytesOf(const std::vector<Number>& numbers) {
-  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Number)};
 }
 
 template <class TextAt>
@@ -148,8 +142,6 @@ void addModel(py::module_& module) {
   py::class_<ServedModel, std::shared_ptr<ServedModel>>(module, "ServedModel", py::module_local())
       .def(py::init([](const std::string& path, const std::string& device, int gpuId, int threads) {
         return withoutGil([&] {
-          std::optional<KeepSignalHandlers> handlers;
-          if (device != "cpu") handlers.emplace();
           return std::make_shared<ServedModel>(path,
                                                ServedModel::Setup::on(device, gpuId, threads));
         });

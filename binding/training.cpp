@@ -1,6 +1,5 @@
 #include <pybind11/stl.h>
 
-#include "binding/keep_signal_handlers.h"
 #include "binding/machine.h"
 #include "binding/module.h"
 
@@ -34,11 +33,6 @@ void withFloats(Runtime& runtime, const py::buffer& array, bool writes, const Us
     throw py::type_error("a flat, contiguous array of float32 is needed");
   }
   inTurn(runtime, [&] { use(std::span(static_cast<float*>(flat.ptr), flat.size)); });
-}
-
-template <class T>
-py::bytearray bytesOf(const std::vector<T>& elements) {
-  return {reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(T)};
 }
 
 py::tuple toPython(const LayerRows& layer) {
@@ -78,7 +72,6 @@ void addTraining(py::module_& module) {
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime", py::module_local())
       .def(py::init([](const std::map<std::string, std::string>& flags) {
         const py::gil_scoped_release released;
-        const KeepSignalHandlers handlers;
         return std::make_shared<Runtime>(flags);
       }))
       .def("description", [](Runtime& runtime) { return runtime.device().traits().description; })

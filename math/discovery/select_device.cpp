@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "math/discovery/backend.h"
+#include "math/discovery/keep_signal_handlers.h"
 
 namespace math {
 namespace {
@@ -34,6 +35,7 @@ GpuChoice openGpu(const GpuRequest& request) {
   // Ranks may be threads, and some drivers list no device while another thread starts them.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
+  const KeepSignalHandlers handlers;
   std::vector<Problem> absences;
   try {
     if (const auto backend = firstPresent(request, absences)) {

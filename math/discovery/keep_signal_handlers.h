@@ -3,10 +3,10 @@
 #include <array>
 #include <csignal>
 
-namespace binding {
+namespace math {
 
 // Hold one while a device is opened. Some OpenCL drivers then install LLVM's handlers, which would
-// end the interpreter at Ctrl-C. Only SIGFPE stays theirs: PoCL's kernels may need it.
+// end a host program at Ctrl-C. Only SIGFPE stays theirs: PoCL's kernels may need it.
 class KeepSignalHandlers {
  public:
   KeepSignalHandlers() {
@@ -25,4 +25,4 @@ class KeepSignalHandlers {
   std::array<struct sigaction, kSignals> before_{};
 };
 
-}  // namespace binding
+}  // namespace math
