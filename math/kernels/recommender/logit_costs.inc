@@ -26,8 +26,8 @@ KERNEL inBatchOffsets(Work w, Out offsets, Ids firstRows, In logShares) {
   putOne(w, offsets, w.row, 0, idAt(firstRows, w.row, 0) == w.row ? -log(chance) : -INFINITY);
 }
 
-FORMULA Real candidateLogit(Work w, Floats scores, Floats offsets, Column c, int counted, int skipped,
-                            float scale) {
+FORMULA Real candidateLogit(Work w, Floats scores, Floats offsets, Column c, int counted,
+                            int skipped, float scale) {
   Real z = scale * load(scores, w.row, c);
   if (present(offsets)) z = choose(isBefore(c, counted), z + load(offsets, 0, c), -INFINITY);
   return inRow(c, choose(isColumn(c, skipped), -INFINITY, z), -INFINITY);
@@ -37,8 +37,8 @@ FORMULA Real candidateLogit(Work w, Floats scores, Floats offsets, Column c, int
 // its gradient. With `offsets`, a single row, only `candidates` columns count, or as many as
 // there are rows.
 // By default the target is column 0, and no column is `skipped`.
-KERNEL candidateSoftmax(Work w, Out y, Out scores, InAny offsets, Ids candidates, Ids targets, Ids skips,
-                        In weights, float scale, float coefficient) {
+KERNEL candidateSoftmax(Work w, Out y, Out scores, InAny offsets, Ids candidates, Ids targets,
+                        Ids skips, In weights, float scale, float coefficient) {
   const int counted = idOr(candidates, 0, w.rows);
   const int target = idOr(targets, w.row, 0);
   const int skipped = idOr(skips, w.row, -1);
