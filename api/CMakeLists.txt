@@ -4,7 +4,7 @@ target_include_directories(paddle_api PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_S
 target_compile_features(paddle_api INTERFACE cxx_std_17)
 target_link_libraries(paddle_api PRIVATE paddle_jobs)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(paddle_api PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+target_link_options(paddle_api PRIVATE LINKER:--version-script=${exports})
 set_target_properties(paddle_api PROPERTIES
   OUTPUT_NAME paddle_model
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

@@ -1,5 +1,7 @@
 // Reads a data file for training, and again with the stored features for prediction.
 // An input's first line is the config.
+#include <cmath>
+
 #include "gserver/features/table_data.h"
 #include "gserver/features/table_provider.h"
 #include "math/thread_pool.h"

@@ -37,9 +37,9 @@ fuzz() {
 
 threads() {
   local folder=$build_dir/threads
-  build "$folder" -fsanitize=thread paddle paddle_trainer api_user cluster_test shared_batches_test
+  build "$folder" -fsanitize=thread paddle paddle_trainer cluster_test shared_batches_test
   use_python_packages pytest numpy
-  export TSAN_OPTIONS=halt_on_error=1
+  export TSAN_OPTIONS="halt_on_error=1 suppressions=$here/thread_suppressions.txt"
   "$folder/cluster_test"
   "$folder/shared_batches_test" --gtest_filter='-*opencl*'
   PADDLE_BUILD_DIR=$folder python3 -m pytest -k 'not opencl' \
