@@ -39,8 +39,7 @@ class Reader:
 
     def read(self, count: int) -> Reply:
         """The next `count` samples, or those before the end or the first trouble."""
-        self._origins.clear()
-        self._note_origin()
+        self._origins = [0, self._place[0], self._place[1] + 1]
         reply = Reply(Outcome.MORE)
         try:
             self._encoder.fill(self._samples, count, self._place)
@@ -94,12 +93,11 @@ class Reader:
         return self._encoder.number(samples)
 
     def _move_to(self, entry: int, latest: int) -> None:
+        # The encoder is in the midst of drawing samples, and its length lags until it returns.
+        position, _, first = self._origins[-3:]
+        self._origins += (position + self._place[1] + 1 - first, entry, latest + 1)
         self._place[0] = entry
         self._place[1] = latest
-        self._note_origin()
-
-    def _note_origin(self) -> None:
-        self._origins += (len(self._encoder), self._place[0], self._place[1] + 1)
 
 
 def _allow_many_open_files() -> None:
