@@ -124,7 +124,7 @@ def time_torch(options: argparse.Namespace, folder: Path) -> dict[str, float]:
     for inputs, outputs in zip((options.width, *HIDDEN), HIDDEN):
         layers += [torch.nn.Linear(inputs, outputs), torch.nn.ReLU(inplace=True)]
     network = torch.nn.Sequential(*layers, torch.nn.Linear(HIDDEN[-1], 1), torch.nn.Sigmoid())
-    batches = torch.randint(options.rows, (TEST_ROWS,)).split(BATCH)
+    batches = torch.split(torch.randint(options.rows, (TEST_ROWS,)), BATCH)
     with torch.inference_mode():
         test = seconds_of(lambda: torch.cat([network(ids) for ids in batches]).sort(dim=0))
         square = torch.ones(1024, 1024)

@@ -49,7 +49,7 @@ class FusedTable:
         rows: Tensor = self.bags(ids.view(-1), self.offsets)
         if rows.shape[1] != self.width:
             rows = rows[:, : self.width]
-        return rows if self.table.summed else rows.unflatten(0, ids.shape)
+        return rows if self.table.summed else torch.unflatten(rows, 0, ids.shape)
 
 
 class FusedTraining(Training):

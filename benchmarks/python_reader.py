@@ -55,7 +55,9 @@ def collate(samples: list[Any], slots: Slots, sizes: dict[str, int]) -> dict[str
         flat = np.fromiter(itertools.chain.from_iterable(column), dtype)
         if name == "title":
             offsets = np.cumsum([0, *map(len, column)])
-            tables = _title_tables(flat, offsets, len(samples), sizes["context"])
+            tables = _title_tables(
+                flat.astype(np.int64, copy=False), offsets, len(samples), sizes["context"]
+            )
             arrays |= {key: table[0] for key, table in tables.items()}
         elif name == "genres":
             arrays[name] = np.zeros((len(samples), GENRES), np.float32)
