@@ -17,7 +17,7 @@ Training
   --num_passes=N             passes over the data, unless it stops early (100)
   --save_dir=DIR             for models, metrics and events (./output/model)
   --saving_period=N          save every Nth pass and the last; 0: the last (1)
-  --resume                   carry on from the newest checkpoint in --save_dir, if any
+  --resume                   carry on from the newest checkpoint, if any
   --save_only_one            delete a saved pass once the next is whole
   --init_model_path=MODEL    a folder or merged model to start from, or to test
   --start_pass=N             resume from pass N-1 in --save_dir
@@ -33,9 +33,8 @@ Devices
   --use_gpu=true|false       demand or forbid a GPU (one is used if present)
   --gpu_backend=cuda|opencl  and --gpu_id=N: which GPU
   --precision=fp32|tf32|bf16 arithmetic of dense products on CUDA (fp32)
-  --trainer_count=N          CPU threads (all the cores allowed); with --use_gpu=true, GPUs
-  --rank_timeout=SECONDS     under mpirun or srun, a rank this long silent ends the job (120)
-Exit status: 0 done, 1 bad input, 2 machine fault. All flags: --helpfull.
+  --trainer_count=N          CPU threads (all cores), or GPUs if one is demanded
+Exit status: 0 done, 1 bad input, 2 machine fault, 4 signal. More: --helpfull.
 )";
 }
 

@@ -45,9 +45,10 @@ def test_current_cost_covers_one_period(project):
 
 
 def test_a_terminal_gets_a_bar_in_place_of_dots(project):
-    project.spoil("train", python="import time; time.sleep(0.3)")
+    project.spoil("test", python="import time; time.sleep(0.15)")
+    command = project.command("--test_period=5")  # so that time goes by within a pass
     ours, theirs = pty.openpty()
-    with subprocess.Popen(project.command(), cwd=project.folder, stderr=theirs) as job:
+    with subprocess.Popen(command, cwd=project.folder, stderr=theirs) as job:
         os.close(theirs)
         shown = b""
         with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:

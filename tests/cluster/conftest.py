@@ -112,6 +112,15 @@ while os.path.exists("output/pass-00000/done") and not os.path.exists("go"):
             lines.append(f"u{user},i{item},{draw.choice('abcde')},{draw.random():.3f},{click}")
         (self / name).write_text("\n".join(lines) + "\n")
 
+    def write_deepfm(self):
+        """Returns its flags. It has tanh in place of ReLU, at whose kink rounding picks a side."""
+        self.write_clicks("train.csv", 15000)  # enough to be cached
+        self.write_clicks("test.csv", 500, seed=1)
+        smooth = "from paddle.recipes import job as it\nit.ReluActivation = TanhActivation\njob = "
+        text = (ROOT / "configs/deepfm.py").read_text().replace("job = ", smooth)
+        (self / "smooth.py").write_text(text)
+        return ["--config=smooth.py", "--config_args=train=train.csv,test=test.csv,label=click"]
+
     def weights(self, folder):
         """Those of the parameter files."""
         files = [path for path in (self / folder).iterdir() if path.is_file()]

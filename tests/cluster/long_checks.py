@@ -14,7 +14,6 @@ import sys
 
 import pytest
 
-DEEPFM = ["--config=deepfm", "--config_args=train=train.csv,test=test.csv,label=click"]
 ADAM = "--config_args=method=adam"
 
 
@@ -39,11 +38,10 @@ def check_recommenders(project):
 
 
 def check_deepfm(project):
-    project.write_clicks("train.csv", 15000)
-    project.write_clicks("test.csv", 500, seed=1)
-    project.run(*DEEPFM)
-    project.on(1).run(*DEEPFM, "--use_gpu=false", "--trainer_count=1", "--save_dir=one")
-    project.assert_same_weights("one/best", "output/best", tolerance=2e-3)
+    flags = project.write_deepfm()
+    project.run(*flags)
+    project.on(1).run(*flags, "--use_gpu=false", "--trainer_count=1", "--save_dir=one")
+    project.assert_same_weights("one/best", "output/best")
 
 
 def check_resumed(project):

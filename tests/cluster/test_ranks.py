@@ -52,13 +52,11 @@ def test_each_file_is_read_once_and_the_weights_are_one_ranks(
 
 
 def test_a_deepfm_on_tables_validates_and_stops_as_on_one_rank(cluster):
-    cluster.write_clicks("train.csv", 15000)  # enough to be cached
-    cluster.write_clicks("test.csv", 500, seed=1)
-    flags = ["--config=deepfm", "--config_args=train=train.csv,test=test.csv,label=click"]
+    flags = cluster.write_deepfm()
     log = cluster.on(3).run(*flags)
     expected = cluster.on(1).run(*flags, "--save_dir=one")
-    assert summaries(log) == pytest.approx(summaries(expected), rel=2e-3)
-    cluster.assert_same_weights("one/best", "output/best", tolerance=2e-3)
+    assert summaries(log) == pytest.approx(summaries(expected), rel=1e-4)
+    cluster.assert_same_weights("one/best", "output/best")
 
 
 def test_predictions_are_written_once_and_in_order(cluster):
