@@ -109,7 +109,7 @@ def time_bounds(values: int, folder: Path) -> dict[str, float]:
 
 
 def time_torch(options: argparse.Namespace, folder: Path) -> dict[str, float]:
-    import torch
+    import torch  # type: ignore[import-not-found, unused-ignore]
 
     torch.set_num_threads(options.threads)
     table = torch.nn.Embedding(

@@ -54,7 +54,7 @@ class PeerGroup(NamedTuple):
 PYTORCH = "peer_torch.py"
 PEER_GROUPS = (
     PeerGroup(PYTORCH, ("plain", "eager", "graph")),
-    PeerGroup(PYTORCH, ("compile", "compile+graph"), WITH_PEERS.keys() - {"lstm"}),  # one fused call
+    PeerGroup(PYTORCH, ("compile", "compile+graph"), WITH_PEERS.keys() - {"lstm"}),  # one operator
     PeerGroup("peer_fbgemm.py", ("fbgemm",), WITH_SPARSE_TABLES),
     PeerGroup("peer_vw.py", ("vw",), ["sparse_lr"]),
     PeerGroup(
