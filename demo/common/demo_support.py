@@ -78,7 +78,10 @@ def parse_options(
     options.folder = Path(flags.pop(0)) if flags and not flags[0].startswith("-") else None
     if options.folder and options.work_dir.resolve().is_relative_to(options.folder.resolve()):
         parser.error(f"the work folder is inside {options.folder}; name another with --work_dir")
-    options.work_dir.mkdir(parents=True, exist_ok=True)
+    try:
+        options.work_dir.mkdir(parents=True, exist_ok=True)
+    except OSError as error:  # as in an installation, which only root may write to
+        parser.error(f"cannot make the work folder: {error}; name another with --work_dir")
     return options, flags
 
 

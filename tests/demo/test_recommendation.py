@@ -18,7 +18,7 @@ RECOMMENDATION = re.compile(r"^ *\d+\. (\d\.\d\d)  (.+)$", re.MULTILINE)
 def run(trainer, tmp_path):
     def run_demo(*words):
         return subprocess.run(
-            [DEMO / "run.sh", *words, "--work_dir=work", "--use_gpu=false", "--trainer_count=1"],
+            [DEMO / "run.sh", "--work_dir=work", *words, "--use_gpu=false", "--trainer_count=1"],
             cwd=tmp_path,
             env={**os.environ, "PADDLE_TRAINER": str(trainer), "PYTHONIOENCODING": "utf-8"},
             capture_output=True,
@@ -63,6 +63,7 @@ def test_flags_reach_the_trainer_and_the_data_folder_is_left_alone(run, like_100
     [
         (["nowhere"], "nowhere is not a folder"),
         (["."], "the work folder is inside"),
+        (["--work_dir=/dev/null/work"], "name another with --work_dir"),
         (["--user=0"], "no user 0"),
         (["--no_such_flag"], "no_such_flag"),
     ],
