@@ -45,6 +45,8 @@ BY_PARTS(Mask, operator==(Real a, Real b), a.part[i] == b.part[i])
 BY_PARTS(Mask, operator!=(Real a, Real b), a.part[i] != b.part[i])
 
 BY_PARTS(Real, load(Floats m, int row, Column c), c.has(i) ? at(m, row, c[i]) : 0.0f)
+BY_PARTS(Real, loadAt(Floats m, int row, Column c, Real place), c.has(i) ? narrow::loadAt(m, row, 0, place.part[i]) : 0.0f)
+BY_PARTS(Real, quotientOf(Real x, int divisor), narrow::quotientOf(x.part[i], divisor))
 BY_PARTS(Real, choose(Mask condition, Real yes, Real no), condition.part[i] ? yes.part[i] : no.part[i])
 BY_PARTS(Mask, isColumn(Column c, int column), c[i] == column)
 BY_PARTS(Mask, isBefore(Column c, int column), c[i] < column)

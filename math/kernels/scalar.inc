@@ -9,6 +9,13 @@ typedef int Column;  // NOLINT(modernize-use-using)
 FORMULA Real load(Floats m, int row, Column c) { return at(m, row, c); }
 FORMULA void store(Floats m, int row, Column c, Real x) { m.data[(Offset)row * m.stride + c] = x; }
 
+// Each column's element from its own place in the row, which is a whole number below 2^24.
+FORMULA Real loadAt(Floats m, int row, MAYBE_UNUSED Column c, Real place) {
+  return at(m, row, (int)place);
+}
+// For such whole numbers, rounded down.
+FORMULA Real quotientOf(Real x, int divisor) { return (float)(int)((Bits)(int)x / (Bits)divisor); }
+
 FORMULA void claimAhead(MAYBE_UNUSED Floats m, MAYBE_UNUSED int row, MAYBE_UNUSED Column c) {}
 
 FORMULA Real choose(bool condition, Real yes, Real no) { return condition ? yes : no; }
