@@ -112,9 +112,7 @@ RowUse* LayerSetup::useRows(Parameter& table, const HostEntries& entries) {
         "in this release a table that is trained must take its ids from a data layer");
   }
   noteUse(table, &Parameter::isUsedByRows);
-  RowGradient& gradient =
-      parts_.rowGradients.try_emplace(table.name, schema(), table).first->second;
-  return &gradient.addUse(schema(), entries, parts_.cutsLongGroups);
+  return &parts_.useRows(table, entries);
 }
 
 const Parameter* LayerSetup::bias(int64_t size) {

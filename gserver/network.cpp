@@ -18,7 +18,7 @@ Network::Network(paddle::ModelConfig& model, ParameterSet& parameters, DataProvi
   const ModelOutline outline(model);
   parts_.carriesStates = carriesStates;
   parts_.isTraining = purpose == Purpose::kTraining;
-  parts_.cutsLongGroups = !device.isHost;
+  parts_.isOnGpu = !device.isHost;
   if (parameters.ranks() != nullptr) sharing_ = std::make_unique<Sharing>(parts_);
   declareSlots(model, provider);
   repeatedRows_.addLayers(outline, merging, device.isHost);

@@ -16,6 +16,11 @@ Signal& NetworkParts::find(const std::string& layerName) {
   return *found->second;
 }
 
+RowUse& NetworkParts::useRows(const Parameter& table, const HostEntries& entries) {
+  return rowGradients.try_emplace(table.name, schema, table, isOnGpu)
+      .first->second.addUse(schema, entries);
+}
+
 void NetworkParts::requireIds(const Signal& signal, int64_t end, bool allowsNone) {
   if (signal.kind != Signal::Kind::kIds) {
     throw math::Error("\"{}\" must hold ids (integer_value), but it holds vectors", signal.name);

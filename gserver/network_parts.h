@@ -19,6 +19,7 @@ struct NetworkParts {
 
   // The output of an earlier layer.
   Signal& find(const std::string& layerName);
+  RowUse& useRows(const Parameter& table, const HostEntries& entries);
   // Checks that a signal holds ids, and that no id from `end` on can reach its reader.
   void requireIds(const Signal& signal, int64_t end, bool allowsNone);
   void requireSameRows(const Signal& a, const Signal& b, const std::string& reader);
@@ -27,8 +28,8 @@ struct NetworkParts {
   int64_t batchSize;
   Schema schema;
   bool isTraining = false;
-  bool cutsLongGroups = false;  // see RowUse
-  bool carriesStates = false;   // --prev_batch_state
+  bool isOnGpu = false;        // for RowGradient; a layer never asks
+  bool carriesStates = false;  // --prev_batch_state
   std::vector<std::string> slotNames;
   std::vector<SlotType> slotTypes;
   std::map<int, IdLimit> idLimits;  // by slot

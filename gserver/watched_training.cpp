@@ -185,9 +185,7 @@ void WatchedTraining::readGradient(const std::string& parameter, std::span<float
   if (!trained->updatesTouchedRows()) return device_.read(trained->gradient, gradient.data());
   const auto whole = math::Matrix::create(device_, trained->rows, trained->columns);
   math::Recorder recorder;
-  recorder.launch(kernels::scatterSums, touched.rowIds.columnRange(0, trained->columns),
-                  addTo(whole->view()), touched.source, touched.sums.starts, touched.sums.indices,
-                  touched.sums.values, touched.rowIds);
+  touched.addTo(recorder, whole->view(), touched.rowIds);
   const auto program = compilePart(recorder.take());
   program->run(staging_, 0, 1);
   device_.read(whole->view(), gradient.data());

@@ -6,7 +6,7 @@ add_library(paddle_operations STATIC
   operation.cpp)
 target_link_libraries(paddle_operations PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
 
-set(kernel_families core evaluators image recommender recurrent retrieval sequence)
+set(kernel_families core evaluators image recommender recurrent retrieval sequence totals)
 list(TRANSFORM kernel_families REPLACE ".+" "cpu/loops/\\0.cpp" OUTPUT_VARIABLE kernel_loops)
 list(APPEND kernel_loops cpu/loops/base.cpp cpu/loops/plain_steps.cpp
   cpu/column_update_task.cpp cpu/indexing_loops.cpp)
@@ -36,6 +36,7 @@ add_library(paddle_math STATIC
   loop_program.cpp
   matrix.cpp
   recorder.cpp
+  row_totals.cpp
   scheduler.cpp
   thread_choice.cpp
   thread_pool.cpp

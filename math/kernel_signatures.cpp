@@ -11,6 +11,7 @@
 #include "math/kernels/recurrent/kernels.h"
 #include "math/kernels/retrieval/kernels.h"
 #include "math/kernels/sequence/kernels.h"
+#include "math/kernels/totals/kernels.h"
 #include "math/operation.h"
 
 namespace math {

@@ -91,10 +91,10 @@ void ShardedTables::close() {
     if (const auto found = network_.rowGradients.find(shard->name);
         found != network_.rowGradients.end()) {
       use.gradient = &found->second;
-      RowGradient& own = shardGradients_.try_emplace(shard->name, schema, *shard).first->second;
-      // No row is asked for more often than there are ranks.
-      use.shardUse =
-          &own.addUse(schema, {use.served.count, use.servedIds}, /*cutsLongGroups=*/false);
+      // No row is asked for more often than there are ranks, so a GPU needs nothing special.
+      RowGradient& own =
+          shardGradients_.try_emplace(shard->name, schema, *shard, /*isOnGpu=*/false).first->second;
+      use.shardUse = &own.addUse(schema, {use.served.count, use.servedIds});
     }
     sharded_.push_back(use);
   }

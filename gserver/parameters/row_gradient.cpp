@@ -5,27 +5,28 @@
 #include <utility>
 
 #include "gserver/engine/row_groups.h"
+#include "math/kernels/recurrent/kernels.h"
 
 namespace gserver {
-namespace {
 
-void scatter(Step& step, const View& to, const TouchedRows& from, const View& places) {
-  step.launch(kernels::scatterSums, from.rowIds.columnRange(0, to.columns), addTo(to), from.source,
-              from.sums.starts, from.sums.indices, from.sums.values, places);
+void TouchedRows::addTo(math::Recorder& recorder, const View& to, const View& places) const {
+  const View domain = rowIds.columnRange(0, to.columns);
+  if (!sums.starts) {
+    return recorder.launch(kernels::placeRows, domain, math::addTo(to), source, places);
+  }
+  recorder.launch(kernels::scatterSums, domain, math::addTo(to), source, sums.starts, sums.indices,
+                  sums.values, places);
 }
 
-}  // namespace
-
-RowUse::RowUse(Schema& schema, const Parameter& table, const HostEntries& entries,
-               bool cutsLongGroups)
-    : tableRows_(table.rows),
+RowUse::RowUse(Schema& schema, const RowGradient& gradient, const HostEntries& entries)
+    : gradient_(gradient),
       entries_(entries),
       groups_(schema.addExtent()),
       groupIds_(schema.addColumn(groups_)),
       byId_{entries.count, schema.addColumn(entries.count), schema.addStarts(groups_),
             entries.weights == Table::kNone ? Table::kNone : schema.addColumn(entries.count)},
       placeInUnion_(schema.addColumn(groups_)) {
-  if (cutsLongGroups) declareRuns(schema, schema.runLength());
+  if (gradient.isOnGpu_) declareRuns(schema, schema.runLength());
 }
 
 HostEntries RowUse::keepRuns(Schema& schema) {
@@ -43,8 +44,12 @@ void RowUse::declareRuns(Schema& schema, int length) {
   firstRuns_ = schema.addStarts(groups_);
 }
 
-// Once the entries are grouped.
-void RowUse::plan(BatchPlan& plan) const {
+void RowUse::group(BatchPlan& plan, bool allowsAnyOrder) const {
+  std::vector<int32_t> noWeights;
+  groupById({plan.read(entries_.ids), plan.read(entries_.starts),
+             plan.read<float>(entries_.weights), gradient_.table().rows, allowsAnyOrder},
+            {plan.table(groupIds_), plan.table(byId_.starts), plan.table(byId_.ids),
+             byId_.weights == Table::kNone ? noWeights : plan.table(byId_.weights)});
   plan.setCount(groups_, std::ssize(plan.table(groupIds_)));
   if (runs_ == Extent::kNone) return;
   cutIntoRuns(plan.table(byId_.starts), runLength_, plan.table(runStarts_), plan.table(firstRuns_));
@@ -62,19 +67,24 @@ void RowUse::plan(BatchPlan& plan) const {
 }
 
 void RowUse::backward(Step& step, const View& dy, const View& computedWeights) {
-  math::SparseView byId = step.sparse(byId_);
+  const bool isGrouped = !gradient_.isLeftToDevice(step);
+  math::SparseView entries = step.sparse(isGrouped ? byId_ : entries_);
   if (computedWeights) {
-    const View numbers = std::exchange(byId.values, step.scratch(byId_.count, 1));
-    step.map(kernels::gatherRows, assign(byId.values), computedWeights, numbers, {});
+    const View numbers = std::exchange(entries.values, step.scratch(entries_.count, 1));
+    step.map(kernels::gatherRows, assign(entries.values), computedWeights, numbers, {});
+  }
+  if (!isGrouped) {
+    ungrouped_ = {entries, dy};
+    return;
   }
   const bool isLookUp = entries_.starts == Table::kNone;
   const bool goesToLibrary = !isLookUp && step.prefersSparseLibrary();
   if (stages_ == Extent::kNone || (step.shape(stages_, 1).rows == 1 && !goesToLibrary)) {
-    recorded_ = {step.table(groupIds_), byId, dy};
+    recorded_ = {step.table(groupIds_), entries, dy};
     return;
   }
-  auto [ids, runs, runSums] = backwardByRuns(step, dy.columns);
-  runs.values = byId.values;
+  auto [runs, runSums] = backwardByRuns(step, dy.columns);
+  runs.values = entries.values;
   if (isLookUp) {
     step.map(kernels::sumEntries, assign(runSums), dy, runs.starts, runs.indices, runs.values);
   } else {
@@ -85,30 +95,57 @@ void RowUse::backward(Step& step, const View& dy, const View& computedWeights) {
 RowUse::Runs RowUse::backwardByRuns(Step& step, int64_t width) {
   const View sums = step.scratch(runs_, width);
   recorded_ = {step.table(groupIds_), {step.table(firstRuns_), {}, {}, sums.rows}, sums};
-  return {step.table(runIds_), step.sparse({byId_.count, byId_.ids, runStarts_, byId_.weights}),
-          sums};
+  return {step.sparse({byId_.count, byId_.ids, runStarts_, byId_.weights}), sums};
 }
 
-RowGradient::RowGradient(Schema& schema, const Parameter& table)
-    : table_(table), unionCount_(schema.addExtent()), unionIds_(schema.addColumn(unionCount_)) {}
+RowGradient::RowGradient(Schema& schema, const Parameter& table, bool isOnGpu)
+    : table_(table),
+      unionCount_(schema.addExtent()),
+      unionIds_(schema.addColumn(unionCount_)),
+      isOnGpu_(isOnGpu) {
+  // A time step's groups are handed on to the outer network.
+  if (!isOnGpu || schema.outer() != nullptr) return;
+  ungrouped_ = schema.addSteadyExtent();
+  distinct_ = schema.addDeviceExtent();
+}
 
-RowUse& RowGradient::addUse(Schema& schema, const HostEntries& entries, bool cutsLongGroups) {
-  return uses_.emplace_back(schema, table_, entries, cutsLongGroups);
+RowUse& RowGradient::addUse(Schema& schema, const HostEntries& entries) {
+  return uses_.emplace_back(schema, *this, entries);
+}
+
+bool RowGradient::leavesToDevice(BatchPlan& plan) const {
+  // With fewer, the device's further launches cost more than the host's sorting.
+  constexpr int64_t kLeastEntries = 12000;
+  if (ungrouped_ == Extent::kNone) return false;
+  int64_t entries = 0;
+  for (const RowUse& use : uses_) entries += plan.count(use.entries_.count);
+  const bool needsGroups =
+      !table_.updatesTouchedRows() || table_.shard != nullptr ||
+      std::ranges::any_of(uses_, [](const RowUse& use) { return use.runIds_ != Table::kNone; });
+  const bool leaves = !needsGroups && entries >= kLeastEntries;
+  plan.setCount(ungrouped_, leaves ? 2 : 1);
+  plan.setCount(distinct_, needsGroups ? 0 : std::min(entries, table_.rows));
+  return leaves;
+}
+
+bool RowGradient::isLeftToDevice(const Step& step) const {
+  return ungrouped_ != Extent::kNone && step.shape(ungrouped_, 1).rows > 1;
+}
+
+TouchedRows RowGradient::totalsOnDevice(Step& step) const {
+  std::vector<math::Terms> terms;
+  for (const RowUse& use : uses_) terms.push_back(use.ungrouped_);
+  const View ids = step.scratch(distinct_, 1);
+  const auto scratch = [&](const View& shape) { return step.scratchLike(shape); };
+  return {ids, {}, math::recordRowTotals(step, terms, table_.rows, ids, scratch)};
 }
 
 void RowGradient::plan(BatchPlan& plan) const {
+  if (leavesToDevice(plan)) return;
   // Ids must ascend to be merged with those of another use or rank.
   const bool allowsAnyOrder =
       uses_.size() == 1 && table_.updatesTouchedRows() && table_.shard == nullptr;
-  std::vector<int32_t> noWeights;
-  for (const RowUse& use : uses_) {
-    const HostEntries &entries = use.entries_, &byId = use.byId_;
-    groupById({plan.read(entries.ids), plan.read(entries.starts), plan.read<float>(entries.weights),
-               use.tableRows_, allowsAnyOrder},
-              {plan.table(use.groupIds_), plan.table(byId.starts), plan.table(byId.ids),
-               byId.weights == Table::kNone ? noWeights : plan.table(byId.weights)});
-    use.plan(plan);
-  }
+  for (const RowUse& use : uses_) use.group(plan, allowsAnyOrder);
   if (!needsUnion()) return;
 
   thread_local std::vector<int32_t> merged;
@@ -139,17 +176,18 @@ void RowGradient::planPlaces(BatchPlan& plan, std::span<const int32_t> ids,
 void RowGradient::sumInPlaces(Step& step, const View& gradient) const {
   step.map(kernels::fill, assign(gradient), 0);
   for (const RowUse& use : uses_) {
-    scatter(step, gradient, use.recorded_, step.table(use.placeInUnion_));
+    use.recorded_.addTo(step, gradient, step.table(use.placeInUnion_));
   }
 }
 
 void RowGradient::addToWholeGradient(Step& step) const {
   for (const RowUse& use : uses_) {
-    scatter(step, table_.gradient, use.recorded_, use.recorded_.rowIds);
+    use.recorded_.addTo(step, table_.gradient, use.recorded_.rowIds);
   }
 }
 
 TouchedRows RowGradient::touchedRows(Step& step) const {
+  if (isLeftToDevice(step)) return totalsOnDevice(step);
   if (!needsUnion()) return uses_.front().recorded_;
   const View sums = step.scratch(unionCount_, table_.columns);
   sumInPlaces(step, sums);

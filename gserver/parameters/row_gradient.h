@@ -6,6 +6,7 @@
 
 #include "gserver/engine/batch_plan.h"
 #include "gserver/step.h"
+#include "math/row_totals.h"
 
 namespace gserver {
 
@@ -15,13 +16,19 @@ struct TouchedRows {
   View rowIds;
   math::SparseView sums;
   View source;
+
+  // to[places[r]] += the gradient of row rowIds[r]
+  void addTo(math::Recorder& recorder, const View& to, const View& places) const;
 };
 
+class RowGradient;
+
 // One layer's use of a table's rows: y = entries * table. The host groups the entries by id, so
-// that the device can add up each row's gradient without atomics, in a fixed order.
+// that the device can add up each row's gradient without atomics, in a fixed order. For a GPU's
+// large batches the host cannot keep up, and the device finds the totals by itself.
 class RowUse {
  public:
-  RowUse(Schema& schema, const Parameter& table, const HostEntries& entries, bool cutsLongGroups);
+  RowUse(Schema& schema, const RowGradient& gradient, const HostEntries& entries);
 
   // Call in `backward`, with the gradient of y.
   // Where the device works out the entries' weights, pass them as one column; the host's weights
@@ -29,9 +36,8 @@ class RowUse {
   void backward(Step& step, const View& dy, const View& computedWeights = {});
 
   // For a use that is not linear in the table. Sparse row r of `entries` is some of the entries
-  // of table row ids[r], each naming its row of the batch; their gradient belongs in gradients[r].
+  // of one table row, each naming its row of the batch; their gradient belongs in gradients[r].
   struct Runs {
-    View ids;
     math::SparseView entries;
     View gradients;
   };
@@ -48,9 +54,9 @@ class RowUse {
   friend class RowGradient;
 
   void declareRuns(Schema& schema, int length);
-  void plan(BatchPlan& plan) const;
+  void group(BatchPlan& plan, bool allowsAnyOrder) const;
 
-  int64_t tableRows_;
+  const RowGradient& gradient_;
   HostEntries entries_;
   Extent groups_;
   Table groupIds_;
@@ -65,14 +71,17 @@ class RowUse {
   Table runIds_ = Table::kNone;
   Table placeInUnion_;
   TouchedRows recorded_;
+  math::Terms ungrouped_;
 };
 
 // All the uses of one table's rows.
 class RowGradient {
  public:
-  RowGradient(Schema& schema, const Parameter& table);
+  RowGradient(Schema& schema, const Parameter& table, bool isOnGpu);
+  RowGradient(const RowGradient&) = delete;
+  RowGradient& operator=(const RowGradient&) = delete;
 
-  RowUse& addUse(Schema& schema, const HostEntries& entries, bool cutsLongGroups);
+  RowUse& addUse(Schema& schema, const HostEntries& entries);
   void plan(BatchPlan& plan) const;
   const Parameter& table() const { return table_; }
   const std::deque<RowUse>& uses() const { return uses_; }
@@ -88,6 +97,11 @@ class RowGradient {
   void sumInPlaces(Step& step, const View& gradient) const;
 
  private:
+  friend class RowUse;
+
+  bool leavesToDevice(BatchPlan& plan) const;
+  bool isLeftToDevice(const Step& step) const;
+  TouchedRows totalsOnDevice(Step& step) const;
   bool needsUnion() const {
     return uses_.size() > 1 && table_.updatesTouchedRows() && table_.shard == nullptr;
   }
@@ -96,6 +110,11 @@ class RowGradient {
   std::deque<RowUse> uses_;
   Extent unionCount_;
   Table unionIds_;
+  bool isOnGpu_;
+  // Its count is 2 for a batch that the host has not grouped. A step that is recorded for one
+  // such batch serves all others too.
+  Extent ungrouped_ = Extent::kNone;
+  Extent distinct_ = Extent::kNone;
 };
 
 // By the table's name.

@@ -22,8 +22,8 @@ class RowSpaces::Route final : public Layer {
   void carryGradients() {
     if (gradient_) return;
     table_.rows = INT32_MAX;
-    use_ = &gradient_.emplace(network_.schema, table_)
-                .addUse(network_.schema, {to_.rows.extent, repeated_}, network_.cutsLongGroups);
+    use_ = &gradient_.emplace(network_.schema, table_, network_.isOnGpu)
+                .addUse(network_.schema, {to_.rows.extent, repeated_});
   }
 
   void plan(BatchPlan& plan) const override {

@@ -183,7 +183,7 @@ std::vector<math::PrimitiveCheck> math::primitiveChecks() {
         checks::addRowChecks, checks::addIndexingChecks, checks::addOptimizerChecks,
         checks::addCoreChecks, checks::addEvaluatorsChecks, checks::addImageChecks,
         checks::addRecommenderChecks, checks::addRecurrentChecks, checks::addRetrievalChecks,
-        checks::addSequenceChecks}) {
+        checks::addSequenceChecks, checks::addTotalsChecks}) {
     add(all);
   }
   return all;

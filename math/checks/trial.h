@@ -101,5 +101,6 @@ void addRecommenderChecks(Checks& checks);
 void addRecurrentChecks(Checks& checks);
 void addRetrievalChecks(Checks& checks);
 void addSequenceChecks(Checks& checks);
+void addTotalsChecks(Checks& checks);
 
 }  // namespace math::checks

@@ -45,6 +45,29 @@ FORMULA float maxLanes(Work w, float x) {
   return x;
 }
 
+// See host_atomics.h.
+FORMULA int bitsOf(float x) { return __float_as_int(x); }
+
+// A popular id is seldom raised, and looking first spares it most of the atomics.
+FORMULA int raiseId(Ints m, int row, int value) {
+  int* element = m.data + Offset{row} * m.stride;
+  const int seen = __ldcg(element);
+  return seen < value ? atomicMax(element, value) : seen;
+}
+
+// One thread takes the numbers of all in its warp that want one.
+FORMULA int takeNumber(Ints counter) {
+  const unsigned takers = __activemask();
+  const int lane = threadIdx.x & 31;
+  const int leader = __ffs(takers) - 1;
+  const int first = lane == leader ? atomicAdd(counter.data, __popc(takers)) : 0;
+  return __shfl_sync(takers, first, leader) + __popc(takers & ((1U << lane) - 1));
+}
+
+FORMULA void addToPair(Ints m, int row, int column, Offset x) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(m.data + Offset{row} * m.stride + column), x);
+}
+
 // clang-format off
 #include "math/kernels/access.inc"
 

@@ -8,6 +8,7 @@
 #include "math/kernels/retrieval/table.h"
 #include "math/kernels/sequence/table.h"
 #include "math/kernels/table.h"
+#include "math/kernels/totals/table.h"
 
 // Every family may use the base family's formulas, and no other's. Each is compiled on its own.
 // clang-format off
@@ -19,7 +20,8 @@
   F(recommender, PADDLE_RECOMMENDER_KERNELS) \
   F(recurrent, PADDLE_RECURRENT_KERNELS) \
   F(retrieval, PADDLE_RETRIEVAL_KERNELS) \
-  F(sequence, PADDLE_SEQUENCE_KERNELS)
+  F(sequence, PADDLE_SEQUENCE_KERNELS) \
+  F(totals, PADDLE_TOTALS_KERNELS)
 
 #define PADDLE_KERNELS(X) \
   PADDLE_BASE_KERNELS(X) \
@@ -29,5 +31,6 @@
   PADDLE_RECOMMENDER_KERNELS(X) \
   PADDLE_RECURRENT_KERNELS(X) \
   PADDLE_RETRIEVAL_KERNELS(X) \
-  PADDLE_SEQUENCE_KERNELS(X)
+  PADDLE_SEQUENCE_KERNELS(X) \
+  PADDLE_TOTALS_KERNELS(X)
 // clang-format on

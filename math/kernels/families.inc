@@ -8,4 +8,5 @@
 #include "math/kernels/recurrent/all.inc"
 #include "math/kernels/retrieval/all.inc"
 #include "math/kernels/sequence/all.inc"
+#include "math/kernels/totals/all.inc"
 // clang-format on

@@ -56,6 +56,21 @@ FORMULA float maxLanes(Work w, float x) {
   return x;
 }
 
+// See host_atomics.h. OpenCL 1.2 has atomics of 32 bits only.
+FORMULA int bitsOf(float x) { return as_int(x); }
+
+FORMULA int raiseId(Ints m, int row, int value) {
+  return atomic_max(m.data + (Offset)row * m.stride, value);
+}
+
+FORMULA int takeNumber(Ints counter) { return atomic_inc(counter.data); }
+
+FORMULA void addToPair(Ints m, int row, int column, Offset x) {
+  __global Bits* pair = (__global Bits*)m.data + (Offset)row * m.stride + column;
+  const Bits before = atomic_add(pair, (Bits)x);
+  atomic_add(pair + 1, (Bits)(x >> 32) + (before + (Bits)x < before ? 1U : 0U));
+}
+
 // A work-item for each element.
 FORMULA Work workOnElement(int rows, int live, int columns) {
   const size_t element = get_global_id(0);

@@ -106,6 +106,20 @@ TEST_P(Replay, GivesTheSameBytesEveryTime) {
   EXPECT_EQ(run(), run());
 }
 
+// A GPU then adds up the rows of both tables by itself, in the small batches that follow too.
+TEST_P(Replay, EqualsOneCpuThreadWhenABatchHasManyEntries) {
+  const std::vector<Batch> batches = {randomBatch(kSlots, 40, 1), randomBatch(kSlots, 900, 2, 80),
+                                      randomBatch(kSlots, 5, 3), randomBatch(kSlots, 2, 4, 0)};
+  const auto run = [&](Harness harness) {
+    harness.train(batches);
+    return harness.values();
+  };
+  std::string whyNot;
+  const Values got = run(make(changingSetup()));
+  expectNear(got, run({*findDevice("cpu", whyNot), poolFor("cpu"), changingSetup()}), 1e-4);
+  EXPECT_EQ(got, run(make(changingSetup())));
+}
+
 // The second pass outgrows one capacity at once.
 TEST_P(Replay, ResumesToTheSameBytesAndCapacities) {
   const std::vector<Batch> first(20, randomBatch(kSlots, 300, 1, 3));

@@ -42,7 +42,7 @@ TimeLoop::TimeLoop(NetworkParts& outer, std::string origin, bool reversed)
       units_(inner_.schema.addColumn(Extent::kSamples)),
       places_(inner_.schema.addColumn(Extent::kSamples)) {
   inner_.isTraining = outer.isTraining;
-  inner_.cutsLongGroups = outer.cutsLongGroups;
+  inner_.isOnGpu = outer.isOnGpu;
   inner_.slotNames = outer.slotNames;
   inner_.slotTypes = outer.slotTypes;
 }
@@ -202,13 +202,11 @@ Signal& TimeLoop::addAllSteps(const Signal& y) {
 void TimeLoop::close() {
   if (search_.paths == 0) leadingInput();
   for (const auto& [name, gradient] : inner_.rowGradients) {
-    RowGradient& outer =
-        outer_.rowGradients.try_emplace(name, outer_.schema, gradient.table()).first->second;
     for (const RowUse& use : gradient.uses()) {
       const HostEntries ids = use.touchedIds();
       const HostEntries all{inner_.schema.overAllSteps(ids.count),
                             inner_.schema.overAllSteps(ids.ids)};
-      tableUses_.push_back({&use, &outer.addUse(outer_.schema, all, outer_.cutsLongGroups)});
+      tableUses_.push_back({&use, &outer_.useRows(gradient.table(), all)});
     }
   }
   inner_.schema.close();

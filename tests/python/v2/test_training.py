@@ -169,6 +169,24 @@ def test_an_explicit_zero_outranks_the_optimiser(paddle):
     assert found == [(0, 0), (0.5, 0.9)]
 
 
+def test_the_gradient_of_a_table_that_two_layers_read(paddle, device):
+    layer, types = paddle.layer, paddle.data_type
+    shared = paddle.attr.Param(name="table", sparse_update=True)
+    rows = [
+        layer.embedding(layer.data(n, types.integer_value(4)), 2, param_attr=shared) for n in "ab"
+    ]
+    cost = layer.sum_cost(layer.addto(rows))
+    values, seen = paddle.parameters.create(cost), []
+
+    def handle(event):
+        if isinstance(event, paddle.event.EndForwardBackward):
+            seen.append(values.get_grad("table").tolist())
+
+    trainer = paddle.trainer.SGD(cost, values, paddle.optimizer.Momentum(learning_rate=0.1))
+    trainer.train(lambda: [[(0, 3), (3, 3)]], 1, handle)
+    assert seen == [[1, 1, 0, 0, 0, 0, 3, 3]]
+
+
 def test_a_static_parameter_has_no_gradient(paddle):
     model, gradients = Linear(paddle, weight={"is_static": True}), []
 

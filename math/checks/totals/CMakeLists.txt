@@ -1,0 +1,1 @@
+target_sources(paddle_checks PRIVATE checks.cpp)
