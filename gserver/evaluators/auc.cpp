@@ -1,5 +1,6 @@
 // The areas under the ROC curve. The score is the input's last column.
 #include <cmath>
+#include <utility>
 
 #include "gserver/evaluators/area_under_curve.h"
 #include "gserver/evaluators/evaluator_types.h"
@@ -32,56 +33,51 @@ class BinnedAuc final : public Gatherer<AreaUnderCurve> {
   ScoredLabels rows_;
 };
 
-struct Curves {
-  AreaUnderCurve exact;
-  std::unique_ptr<CoarseAreaUnderCurve> coarse;
-  std::vector<ScoredRow> firstRows;  // of a training set, until they go into `coarse`
+// A training pass may never end, so beyond its first rows it makes do with a histogram.
+class TrainingCurve {
+ public:
+  void add(ScoredRow row) {
+    if (coarse_) return coarse_->add(row);
+    firstRows_.push_back(row);
+    if (firstRows_.size() <= kMostExactRows) return;
+    coarse_ = std::make_unique<CoarseAreaUnderCurve>();
+    for (const ScoredRow first : std::exchange(firstRows_, {})) coarse_->add(first);
+  }
+  double area() { return coarse_ ? coarse_->area() : countPairs(firstRows_).area(); }
 
   void transfer(StateArchive& archive) {
-    bool isCoarse = coarse != nullptr;
-    archive(isCoarse, firstRows);
+    bool isCoarse = coarse_ != nullptr;
+    archive(isCoarse, firstRows_);
     if (!isCoarse) return;
-    if (!coarse) coarse = std::make_unique<CoarseAreaUnderCurve>();
-    archive(*coarse);
+    if (!coarse_) coarse_ = std::make_unique<CoarseAreaUnderCurve>();
+    archive(*coarse_);
   }
+
+ private:
+  static constexpr size_t kMostExactRows = 1 << 15;
+
+  std::unique_ptr<CoarseAreaUnderCurve> coarse_;
+  std::vector<ScoredRow> firstRows_;  // until they go into that
 };
 
-// A training pass may never end, so beyond its first rows it makes do with a histogram.
-class ExactAuc final : public Gatherer<Curves> {
+template <class Curve>
+class ExactAuc final : public Gatherer<Curve> {
  public:
-  explicit ExactAuc(const EvaluatorSetup& setup)
-      : name_(setup.config.name()), rows_(setup), isTraining_(setup.network.isTraining) {}
+  explicit ExactAuc(const EvaluatorSetup& setup) : name_(setup.config.name()), rows_(setup) {}
 
   void record(Step& step) const override { rows_.record(step); }
 
  private:
-  static constexpr size_t kMostExactTrainingRows = 1 << 15;
-
-  void gather(const BatchResults& results, Curves& curves) const override {
-    const ScoredLabels::Batch batch = rows_.read(results);
-    const auto forEachRow = [&](const auto& take) {
-      for (size_t row = 0; row < batch.scores.size(); ++row) {
-        take(ScoredRow(rankOfScore(batch.scores[row]), isClick(batch.labels[row]),
-                       batch.weights[row]));
-      }
-    };
-    if (!isTraining_) return forEachRow([&](ScoredRow row) { curves.exact.add(row); });
-    if (curves.coarse) return forEachRow([&](ScoredRow row) { curves.coarse->add(row); });
-    forEachRow([&](ScoredRow row) { curves.firstRows.push_back(row); });
-    if (curves.firstRows.size() <= kMostExactTrainingRows) return;
-    curves.coarse = std::make_unique<CoarseAreaUnderCurve>();
-    for (const ScoredRow row : curves.firstRows) curves.coarse->add(row);
+  void gather(const BatchResults& results, Curve& curve) const override {
+    const auto [scores, labels, weights] = rows_.read(results);
+    for (size_t row = 0; row < scores.size(); ++row) {
+      curve.add(ScoredRow(rankOfScore(scores[row]), isClick(labels[row]), weights[row]));
+    }
   }
-
-  std::string text(Curves& curves) const override {
-    if (!isTraining_) return figure(name_, curves.exact.area());
-    return figure(name_,
-                  curves.coarse ? curves.coarse->area() : countPairs(curves.firstRows).area());
-  }
+  std::string text(Curve& curve) const override { return figure(name_, curve.area()); }
 
   std::string name_;
   ScoredLabels rows_;
-  bool isTraining_;
 };
 
 struct GroupSample {
@@ -153,7 +149,8 @@ std::unique_ptr<Evaluator> makeBinnedAuc(const EvaluatorSetup& setup) {
   return std::make_unique<BinnedAuc>(setup);
 }
 std::unique_ptr<Evaluator> makeExactAuc(const EvaluatorSetup& setup) {
-  return std::make_unique<ExactAuc>(setup);
+  if (setup.network.isTraining) return std::make_unique<ExactAuc<TrainingCurve>>(setup);
+  return std::make_unique<ExactAuc<AreaUnderCurve>>(setup);
 }
 std::unique_ptr<Evaluator> makeGroupedAuc(const EvaluatorSetup& setup) {
   return std::make_unique<GroupedAuc>(setup);
