@@ -9,7 +9,7 @@ from paddle.config import builder
 from paddle.config.errors import ConfigError, suggestion
 from paddle.config.message import Message
 
-MOST_NESTED = 16
+MOST_NESTED = 8  # as in gserver/engine/model_outline.cpp
 
 
 def begin(name: str, reverse: bool) -> None:

@@ -76,7 +76,7 @@ _LIMITS = """\
 ## Limits
 
 A model may have 10,000 layers, a layer a size of 2 billion, and a context window 65,536 steps.
-Recurrent groups nest 16 deep. `maxid` takes rows up to 2²⁴ wide. A table's number of elements is
+Recurrent groups nest 8 deep. `maxid` takes rows up to 2²⁴ wide. A table's number of elements is
 limited only by memory; a model that does not fit gets an error with the bytes needed and available.
 """
 
