@@ -5,6 +5,7 @@
 #include "gserver/data/silent_children.h"
 #include "math/cluster/agreement.h"
 #include "math/error.h"
+#include "trainer/file.h"
 #include "trainer/machine_options.h"
 #include "trainer/serving/ranking_figures.h"
 
@@ -12,8 +13,21 @@ namespace trainer {
 
 using gserver::DataPart;
 
+namespace {
+
+// A provider's interpreter takes as long to start as the config's, so the two start together if the
+// config seems to have one. A wrong guess costs only time.
+std::shared_ptr<gserver::ProviderChannel> channelIfLikelyUsed(const Options& options) {
+  const bool isLikely =
+      !options.config.empty() && !isProtobufText(options.config) && options.ranks->size() == 1 &&
+      readSmallFile(options.config).find("define_py_data_sources2") != std::string::npos;
+  return isLikely ? std::make_shared<gserver::ProviderChannel>(options.pythonBin) : nullptr;
+}
+
+}  // namespace
+
 Session::Session(const Options& options, const std::function<Path(const Locations&)>& findModel)
-    : options_(options) {
+    : options_(options), earlyChannel_(channelIfLikelyUsed(options)) {
   const gserver::SilentChildren silence(ranks().rank() > 0);  // all would print the same
   const auto openDevice = [this] { processors_.emplace(options_.device); };
   if (options.config.empty()) {
@@ -77,8 +91,10 @@ void Session::openData(const StoredModel* model, bool mayGrow) {
     data_ = gserver::openProviders(config_.proto, {.pythonBin = options_.pythonBin,
                                                    .testOnly = testsOnly(),
                                                    .ranks = &ranks(),
-                                                   .dividesFiles = options_.device.gpus == 1});
+                                                   .dividesFiles = options_.device.gpus == 1,
+                                                   .channel = earlyChannel_});
   }
+  earlyChannel_.reset();
   applyBeamSize(*config_.proto.mutable_model_config(), options_.beamSize);
   if (config_.proto.has_selection() || !data_.validation) return;
   throw math::Error("the config names validation data, which only keep_best() uses; call it");

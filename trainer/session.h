@@ -59,6 +59,7 @@ class Session {
   const Options& options_;
   JobConfig config_;
   std::optional<Processors> processors_;
+  std::shared_ptr<gserver::ProviderChannel> earlyChannel_;  // until the data is opened
   std::unique_ptr<gserver::TableData> tables_;
   gserver::Providers data_;
   std::unique_ptr<gserver::GradientMachine> machine_;

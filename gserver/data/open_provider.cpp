@@ -65,7 +65,8 @@ class Opener {
  public:
   Opener(const paddle::ModelConfig& model, const ProviderOptions& options)
       : inputs_(model.input_layer_names().begin(), model.input_layer_names().end()),
-        options_(options) {}
+        options_(options),
+        channel_(options.channel) {}
 
   std::unique_ptr<DataProvider> open(const paddle::DataConfig& data, Role role,
                                      PythonSource::Share share = {}) {
@@ -150,6 +151,10 @@ double heldOutFraction(const paddle::TrainerConfig& config) {
   const double fraction = config.has_selection() ? config.selection().validation_fraction() : 0;
   if (fraction == 0 || (fraction >= 1e-9 && fraction < 1)) return fraction;
   throw math::Error("validation_fraction must be from 0 to below 1, not {}", fraction);
+}
+
+SampleLayout parseLayout(const std::string& layout, const std::vector<std::string>& names) {
+  return readLayout(json::parse(layout), names);
 }
 
 Providers openProviders(const paddle::TrainerConfig& config, const ProviderOptions& options) {

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "gserver/data/data_provider.h"
+#include "gserver/data/provider_channel.h"
+#include "gserver/data/sample_layout.h"
 #include "math/cluster/communicator.h"
 #include "proto/TrainerConfig.pb.h"
 
@@ -23,11 +25,15 @@ struct ProviderOptions {
   uint64_t seed = 0;      // chooses the held-out samples
   math::Communicator* ranks = &math::Communicator::alone();
   bool dividesFiles = true;  // among the ranks; otherwise only rank 0 runs the provider
+  std::shared_ptr<ProviderChannel> channel = {};  // if its child has already been started
 };
 
 // The share of the training data that the config's `selection` holds out, unless it names
 // validation data. Throws an Error if it is out of range.
 double heldOutFraction(const paddle::TrainerConfig& config);
+
+// From the JSON of a Python `Encoder.layout`, and its slots' names.
+SampleLayout parseLayout(const std::string& layout, const std::vector<std::string>& names);
 
 // Starts the config's data sources. `model_config.input_layer_names` must be filled in.
 Providers openProviders(const paddle::TrainerConfig& config, const ProviderOptions& options);

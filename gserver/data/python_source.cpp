@@ -73,11 +73,15 @@ bool PythonSource::read(SampleTable& table, ReadAhead ahead) {
 }
 
 void PythonSource::checkSamples(const Reply& reply, SampleTable& table, size_t first) {
+  std::vector<int> suspects;
+  for (int slot = 0; slot < std::ssize(checkers_); ++slot) {
+    if (!checkers_[slot].passesAll(table, first)) suspects.push_back(slot);
+  }
   const auto isGood = [&](size_t sample) {
     const auto place = [&] { return placeOf(reply, static_cast<int64_t>(sample - first)); };
     const Share& share = description_.share;
     if (share.heldOutFraction > 0 && !share.has(place())) return false;
-    for (int slot = 0; slot < std::ssize(checkers_); ++slot) {
+    for (const int slot : suspects) {
       SlotChecker& checker = checkers_[slot];
       if (const auto fault = checker.findFault(table.run(checker.slot(), sample))) {
         reject(place(), slot, *fault);

@@ -24,6 +24,30 @@ std::optional<std::string> SlotChecker::findFault(Words run) {
   return fault;
 }
 
+bool SlotChecker::passesAll(const SampleTable& table, size_t first) const {
+  const auto allSteps = [&](const auto& isGood) {
+    bool areGood = true;
+    const auto checkStep = [&](Words step) {
+      for (size_t i = 0; i < step.size(); ++i) areGood &= isGood(step[i], i);
+    };
+    for (size_t sample = first; sample < table.size(); ++sample) {
+      slot_.forEachStep(
+          table.run(slot_, sample), [] {}, checkStep);
+    }
+    return areGood;
+  };
+  const auto isFinite = [](Word word, size_t /*place*/ = 0) {
+    return std::isfinite(asFloat(word));
+  };
+  if (refusesRepeats_) return false;
+  if (slot_.type.kind == SlotKind::kDense) return allSteps(isFinite);
+  if (slot_.type.kind == SlotKind::kSparseFloat) {
+    return allSteps(
+        [&](Word word, size_t place) { return place % 2 == 0 ? isId(word) : isFinite(word); });
+  }
+  return allSteps([&](Word word, size_t /*place*/) { return isId(word); });
+}
+
 std::string SlotChecker::describeBadId(std::string_view id) const {
   std::string text = fmt::format("has {} {}, but the valid range is 0 to {}",
                                  slot_.type.isSparse() ? "index" : "id", id, highest_);
@@ -40,7 +64,7 @@ std::optional<std::string> SlotChecker::findFaultInStep(Words step) {
   const size_t stride = kind == SlotKind::kSparseFloat ? 2 : 1;
   if (kind != SlotKind::kDense) {
     for (size_t i = 0; i < step.size(); i += stride) {
-      if (step[i] < lowest_ || step[i] > highest_) return describeBadId(std::to_string(step[i]));
+      if (!isId(step[i])) return describeBadId(std::to_string(step[i]));
     }
   }
   if (kind == SlotKind::kDense || kind == SlotKind::kSparseFloat) {

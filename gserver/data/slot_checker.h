@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "gserver/data/data_provider.h"
-#include "gserver/data/sample_layout.h"
+#include "gserver/data/sample_table.h"
 
 namespace gserver {
 
@@ -20,9 +20,13 @@ class SlotChecker {
   // `run` is one sample's, in the slot's column.
   std::optional<std::string> findFault(Words run);
 
+  // Whether the samples from `first` on are sure to have none. It is far quicker than asking each.
+  bool passesAll(const SampleTable& table, size_t first) const;
+
   std::string describeBadId(std::string_view id) const;
 
  private:
+  bool isId(Word word) const { return word >= lowest_ && word <= highest_; }
   std::optional<std::string> findFaultInStep(Words step);
   std::optional<std::string> findRepeat(Words step);
 

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from paddle.config import builder
+from paddle.config import builder, checks
 
 from .activations import BaseActivation, TanhActivation
 from .attrs import ParamAttr
@@ -29,7 +29,7 @@ def _is_none(keywords: dict[str, object], name: str) -> bool:
 
 
 def wrap_param_default(
-    param_names: Sequence[str],
+    param_names: str | Sequence[str],
     default_factory: _Factory,
     not_set_callback: Callable[[dict[str, object], str], bool] = _is_none,
 ) -> _Decorator:
@@ -42,7 +42,7 @@ def wrap_param_default(
 
         @functools.wraps(function)
         def filled(*args: object, **keywords: object) -> object:
-            for name in param_names:
+            for name in checks.listed(param_names):
                 if name not in order[: len(args)] and not_set_callback(keywords, name):
                     keywords[name] = default_factory(function)
             return function(*args, **keywords)
@@ -61,7 +61,7 @@ def wrap_name_default(name_prefix: str | None = None, name_param: str = "name") 
 
 
 def wrap_param_attr_default(
-    param_names: Sequence[str] | None = None, default_factory: _Factory | None = None
+    param_names: str | Sequence[str] | None = None, default_factory: _Factory | None = None
 ) -> _Decorator:
     return wrap_param_default(
         param_names or ["param_attr"], default_factory or (lambda _: ParamAttr())
@@ -69,7 +69,7 @@ def wrap_param_attr_default(
 
 
 def wrap_bias_attr_default(
-    param_names: Sequence[str] | None = None,
+    param_names: str | Sequence[str] | None = None,
     default_factory: _Factory | None = None,
     has_bias: bool = True,
 ) -> _Decorator:
@@ -84,6 +84,6 @@ def wrap_bias_attr_default(
 
 
 def wrap_act_default(
-    param_names: Sequence[str] | None = None, act: BaseActivation | None = None
+    param_names: str | Sequence[str] | None = None, act: BaseActivation | None = None
 ) -> _Decorator:
     return wrap_param_default(param_names or ["act"], lambda _: act or TanhActivation())

@@ -40,7 +40,7 @@ class LayerOutput:
         self.num_filters = num_filters
         self.img_norm_type = img_norm_type
         self.size = size or 0
-        self.outputs = list(outputs or ["default"])
+        self.outputs = checks.listed(outputs or "default")
         self.reverse = reverse
         self.data_type: Any = None  # of a data layer of paddle.v2
 
