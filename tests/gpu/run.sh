@@ -50,6 +50,7 @@ if [[ $backend == cuda ]]; then
   # The tests would otherwise spend the time compiling OpenCL kernels as well.
   mkdir "$scratch/no-drivers"
   export OCL_ICD_VENDORS=$scratch/no-drivers OCL_ICD_FILENAMES=
+  export NCCL_SOCKET_IFNAME=lo
 fi
 
 names=()
@@ -94,18 +95,18 @@ stage_unit() {
 
 stage_cli() {
   python3 -c 'import pytest' 2>/dev/null || { skip cli "pytest is not installed" && return; }
-  local options=(-q -p no:cacheprovider --tb=short -k 'not test_recorded_cases')
+  local chosen="($backend or discovery or test_devices) and not test_recorded_cases"
+  local options=(-q -p no:cacheprovider --tb=short -k "$chosen")
   python3 -c 'import xdist' 2>/dev/null && options+=(-n "$share")
   start cli '^[0-9]+ (passed|failed|skipped|error).*' \
-    python3 -m pytest "${options[@]}" tests/cli tests/discovery
+    python3 -m pytest "${options[@]}" tests/cli tests/discovery tests/python/v2
 }
 
 stage_conformance() {
-  local form
-  for form in py pbtxt; do
-    start "conformance-$form" '^[0-9]+ passed.*' \
-      "${conformance[@]}" --trainer="$build/paddle_trainer" --form=$form --jobs="$share"
-  done
+  local cases=("${conformance[@]}" --trainer="$build/paddle_trainer" --jobs="$share")
+  start conformance-py '^[0-9]+ passed.*' "${cases[@]}" --form=py
+  # The cases are too small for merging to be chosen.
+  start conformance-pbtxt '^[0-9]+ passed.*' "${cases[@]}" --form=pbtxt --flag=--merge_rows=always
 }
 
 stage_sanitizer() {
@@ -127,7 +128,9 @@ stage_sanitizer() {
   chmod +x "$scratch/sanitized_trainer"
   start memcheck-conformance '^[0-9]+ passed.*' \
     "${conformance[@]}" --trainer="$scratch/sanitized_trainer" --form=pbtxt --jobs=4 \
-    recommender/{two_tower_movielens,wide_and_deep,repeated_ids,sparse_input_fc}
+    recommender/{two_tower_movielens,wide_and_deep,repeated_ids,sparse_input_fc} \
+    sequence/{crf,ctc,lstmemory_reverse} groups/{encoder_decoder_attention,generate_beam} \
+    image/{conv_pool_helpers,img_cmrnorm,spatial_pyramid}
 }
 
 is_chosen() { [[ " ${stages[*]} " == *" $1 "* ]]; }

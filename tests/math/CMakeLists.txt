@@ -5,6 +5,6 @@ paddle_test(math_test
   SOURCES host_product_test.cpp primitives_test.cpp scheduling_test.cpp
   LIBRARIES paddle_checks test_devices PkgConfig::highway)
 if(TARGET paddle_cuda_sources)
-  target_sources(math_test PRIVATE cuda_source_test.cpp)
+  target_sources(math_test PRIVATE cuda_source_test.cpp nccl_test.cpp)
   target_link_libraries(math_test PRIVATE paddle_cuda_sources)
 endif()
