@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "gserver/features/files/bytes.h"
+#include "gserver/bytes.h"
 
 namespace gserver {
 

@@ -151,18 +151,6 @@ std::string readText(const Path& path) {
   return text;
 }
 
-std::vector<std::string> readLines(const Path& path) {
-  constexpr const char* kBlank = " \t\r\n";
-  const std::string text = readText(path);
-  std::vector<std::string> lines;
-  for (size_t start = text.find_first_not_of(kBlank); start != std::string::npos;) {
-    const size_t end = text.find_first_of("\r\n", start);
-    lines.push_back(text.substr(start, text.find_last_not_of(kBlank, end) + 1 - start));
-    start = text.find_first_not_of(kBlank, end);
-  }
-  return lines;
-}
-
 void makeWritableFolder(const Path& folder, std::string_view flag) {
   const std::string action = fmt::format("write to {}", flag);
   std::error_code code;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "gserver/data/python_process.h"
+#include "gserver/features/files/lists.h"
 
 namespace trainer {
 
@@ -83,8 +84,7 @@ class DraftFile {
 std::string readSmallFile(const Path& path);
 // The same, without any UTF-8 byte order mark, and with every line ending in LF or CRLF.
 std::string readText(const Path& path);
-// Its lines that are not blank, trimmed.
-std::vector<std::string> readLines(const Path& path);
+using gserver::readLines;
 
 // Creates the folder and its parents, and checks that it can be written. `flag` names its origin.
 void makeWritableFolder(const Path& folder, std::string_view flag);

@@ -104,7 +104,7 @@ void Session::openTables(const StoredModel* model, bool mayGrow) {
   LOG_IF(INFO, mayGrow && options_.config.empty())
       << "The stored config's sizes are fixed, so new ids count as unknown; to give them rows of "
          "their own, pass --config";
-  gserver::TableOptions options{.read = readOptions(),
+  gserver::TableOptions options{.read = {*processors_->pool, options_.pythonBin},
                                 .grows = model == nullptr || (mayGrow && !options_.config.empty())};
   options.testOnly = testsOnly();
   options.ranks = &ranks();
@@ -166,7 +166,7 @@ gserver::Summary Session::validate() {
 gserver::Summary Session::withRanking(gserver::Summary summary, DataPart part) const {
   if (tables_) {
     summary.evaluators += rankingFigures({*machine_, tables_->features(), config_.proto.serving(),
-                                          *processors_->device, readOptions()},
+                                          *processors_->device, *processors_->pool},
                                          *tables_, part);
   }
   return summary;

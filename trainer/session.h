@@ -49,7 +49,6 @@ class Session {
 
  private:
   bool testsOnly() const { return options_.job == Job::kTest; }
-  gserver::ReadOptions readOptions() const { return {*processors_->pool, options_.pythonBin}; }
   void requireSame(std::string_view bytes, const char* what, const char* remedy) const;
   void requireSameConfig() const;
   void requireData() const;

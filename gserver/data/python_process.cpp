@@ -114,10 +114,6 @@ void discardOutput() {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 std::string ProcessExit::describe() const {
   if (signal == 0) return fmt::format("exited with status {}", status);
   return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));

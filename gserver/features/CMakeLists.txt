@@ -9,6 +9,7 @@ target_sources(paddle_data PRIVATE
   files/cell.cpp
   files/chunk_parser.cpp
   files/dialect.cpp
+  files/lists.cpp
   files/marks.cpp
   files/parse_files.cpp
   files/parsed_files.cpp

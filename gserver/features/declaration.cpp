@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "gserver/config_errors.h"
 #include "gserver/features/fitted_features.h"
 #include "proto/TablesConfig.pb.h"
 
@@ -61,7 +62,7 @@ size_t choose(const Choices& choices, const std::string& given, const char* what
 }
 
 template <class T>
-T within(T value, double least, double most, const char* what) {
+T inRange(T value, double least, double most, const char* what) {
   if (static_cast<double>(value) >= least && static_cast<double>(value) <= most) return value;
   throw math::Error("{} must be from {} to {}, not {}", what, least, most, value);
 }
@@ -119,21 +120,21 @@ void readSettings(const paddle::FeatureConfig& config, Feature& feature) {
   feature.type = static_cast<FeatureType>(type);
   feature.form = static_cast<Form>(choose(kForms, config.form(), "form"));
   feature.namedColumns = listOf(config.columns());
-  feature.unknownRate = within(config.unknown_rate(), 0, 0.9, "unknown_rate");
+  feature.unknownRate = inRange(config.unknown_rate(), 0, 0.9, "unknown_rate");
   feature.separator = config.separator();
   feature.isLowercased = config.lowercase();
-  feature.maxLength = within(config.max_length(), 0, kMostIds, "max_length");
+  feature.maxLength = inRange(config.max_length(), 0, kMostIds, "max_length");
   if (feature.maxLength == 0) feature.maxLength = kMostIds;
   feature.isLogged = config.log();
   feature.isStandardized = config.standardize();
   constexpr double kMostFloat = std::numeric_limits<float>::max();
   if (config.has_missing()) {
-    feature.missing = within(config.missing(), -kMostFloat, kMostFloat, "missing");
+    feature.missing = inRange(config.missing(), -kMostFloat, kMostFloat, "missing");
   }
   feature.boundaries.assign(config.boundaries().begin(), config.boundaries().end());
-  feature.buckets = within(config.buckets(), 0, kMostBuckets, "buckets");
+  feature.buckets = inRange(config.buckets(), 0, kMostBuckets, "buckets");
   feature.isDense = config.dense();
-  within(config.size(), 0, kMostIds, "size");
+  inRange(config.size(), 0, kMostIds, "size");
   if (feature.type == kClassLabel) feature.classes = static_cast<int32_t>(config.size());
 
   const auto isOutOfOrder = [](double a, double b) { return !(a < b); };
@@ -173,7 +174,7 @@ int32_t joinVocabulary(const paddle::FeatureConfig& config, const Feature& featu
                                         .minCount = config.min_count(),
                                         .size = static_cast<int32_t>(config.size()),
                                         .parts = {}});
-    within(config.min_count(), 1, kMostIds, "min_count");
+    inRange(config.min_count(), 1, kMostIds, "min_count");
   }
   if (found->isOfClasses != (feature.type == kClassLabel)) {
     throw math::Error("class labels cannot share the vocabulary \"{}\"", name);
@@ -233,14 +234,6 @@ SideTable declare(const paddle::SideTableConfig& config) {
   return table;
 }
 
-void blaming(const std::string& culprit, const auto& work) {
-  try {
-    work();
-  } catch (const math::Error& error) {
-    throw math::Error("{}: {}", culprit, error.what());
-  }
-}
-
 FileRules mainRules(const paddle::TablesConfig& config) {
   FileRules rules = rulesOf(config.format());
   if (rules.type != FileType::kDelimited) return rules;
@@ -265,13 +258,13 @@ FittedFeatures::FittedFeatures(const paddle::TablesConfig& config)
       ignoredColumns(listOf(config.ignored_columns())),
       numericColumns(listOf(config.numeric_columns())),
       poolBytes(std::llround(
-          within(config.pool_megabytes(), 0.001, kMostMegabytes, "pool_megabytes") * (1 << 20))) {
-  within(config.cache_megabytes(), 0, kMostMegabytes, "cache_megabytes");
+          inRange(config.pool_megabytes(), 0.001, kMostMegabytes, "pool_megabytes") * (1 << 20))) {
+  inRange(config.cache_megabytes(), 0, kMostMegabytes, "cache_megabytes");
   if (!userColumn.empty() && equalIgnoringCase(userColumn, itemColumn)) {
     throw math::Error("the user and item columns are both {}", shown(userColumn));
   }
   for (const paddle::SideTableConfig& table : config.side_tables()) {
-    blaming("side table " + shown(table.name()), [&] {
+    within("side table " + shown(table.name()), [&] {
       if (std::ranges::count(sideTables, table.name(), &SideTable::name) > 0) {
         throw math::Error("it needs a name of its own");
       }
@@ -279,8 +272,8 @@ FittedFeatures::FittedFeatures(const paddle::TablesConfig& config)
     });
   }
   for (const paddle::FeatureConfig& feature : config.features()) {
-    blaming("feature " + shown(feature.name()),
-            [&] { features.push_back(declare(feature, *this)); });
+    within("feature " + shown(feature.name()),
+           [&] { features.push_back(declare(feature, *this)); });
   }
   if (features.empty()) throw math::Error("the config names data files, but declares no features");
 

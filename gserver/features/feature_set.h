@@ -9,21 +9,13 @@
 #include <vector>
 
 #include "gserver/data/data_provider.h"
+#include "gserver/features/files/read_options.h"
 #include "gserver/features/given_column.h"
-
-namespace math {
-class ThreadPool;
-}
 
 namespace gserver {
 
 struct FittedFeatures;
 class ParsedFiles;
-
-struct ReadOptions {
-  math::ThreadPool& pool;  // it outlives the providers, whose `startPass` and `draw` run on it
-  std::string pythonBin = "python3";  // for Parquet
-};
 
 enum class Entity { kUser, kItem };
 
@@ -61,7 +53,7 @@ class FeatureSet {
   // The text of each id, by id. It is "<unknown>" for an unknown row, and "column=text" in fields.
   // There are none if the feature is hashed or has no ids.
   std::vector<std::string> keys(const std::string& feature) const;
-  // The id that a cell would get: the unknown one if it has no other.
+  // The id of a text that is spelt as `keys` does: the unknown one if it has no other.
   int32_t idOf(const std::string& feature, std::string_view key) const;
 
   // Empty if the config names none.

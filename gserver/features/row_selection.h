@@ -9,6 +9,8 @@
 
 namespace gserver {
 
+struct FittedFeatures;
+
 // value * numerator / denominator, rounded down, whatever the size of the product.
 inline int64_t scaled(int64_t value, int64_t numerator, int64_t denominator) {
   return static_cast<int64_t>(__int128_t{value} * numerator / denominator);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gserver/features/files/bytes.h"
+#include "gserver/bytes.h"
 #include "gserver/features/fitted_features.h"
 #include "proto/TablesConfig.pb.h"
 
@@ -145,8 +145,11 @@ std::string FittedFeatures::toBytes() const {
 
 std::shared_ptr<FittedFeatures> FittedFeatures::fromBytes(std::string_view bytes) {
   if (!bytes.starts_with(kSignature)) throw math::Error("it is not a file of features");
-  const std::string aligned(bytes.substr(kSignature.size()));
-  ByteReader read(aligned);
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(uint64_t) != 0) {
+    const std::vector<char> aligned(bytes.begin(), bytes.end());
+    return fromBytes({aligned.data(), aligned.size()});
+  }
+  ByteReader read(bytes.substr(kSignature.size()));
   int64_t version = 0;
   uint64_t checksum = 0;
   read(version, checksum);

@@ -147,6 +147,23 @@ def test_chosen_users_and_all_items(shop, project):
     assert [row[1] for row in rows if row[0] == "user 3"] == unseen
 
 
+def test_a_users_file_is_a_list_or_a_table(shop, project):
+    def users(contents):
+        (project / "users").write_bytes(contents)
+        _, *rows = shop.rows("recommend", "--users_file=users", "--top_k=1")
+        return [row[0] for row in rows]
+
+    project.run()
+    both = ["user 3", "Zoë, Jr."]
+    assert users('"who"\n"user 3"\n"Zoë, Jr."\n'.encode()) == both
+    assert users("Export\n\nn;WHO\r\n1;user 3\r\n2;Zoë, Jr.\r\n3;user 3\r\n4;".encode()) == both
+    for ids in (["user 3", "who", "user 3"], ["who else", "user 3"], ['"a', "user 3"]):
+        assert users("\n".join(ids).encode()) == ids
+    for contents, cause in [("user 3".encode("utf-16"), "UTF-16"), (b"n,who\n1,a\n2\n", "line 3")]:
+        (project / "users").write_bytes(contents)
+        assert cause in shop.refusal("recommend", "--users_file=users")
+
+
 def test_ids_never_become_formulas(shop, project):
     project.run()
     cells = [row[0] for row in csv.reader(io.StringIO(shop.attempt("embeddings").stdout))]
@@ -162,13 +179,16 @@ def test_a_failure_leaves_the_output_file_alone(shop, project):
     shop.write("partial.csv", [("user 1",)], header=("who",))
     assert "what" in shop.refusal("predict", "--input=partial.csv", "--output=out/p.csv")
     assert project.contents("out") == written
-    assert "would replace" in shop.refusal("predict", "--input=test.csv", "--output=./test.csv")
+    (project / "files.list").write_text("test.csv")
+    for files in ("test.csv", "t*.csv", "files.list"):
+        assert "would replace" in shop.refusal("predict", f"--input={files}", "--output=./test.csv")
 
 
 def test_mistakes(shop, project):
     project.run()
     assert "--input" in shop.refusal("predict")
     assert "--top_k is for paddle recommend" in shop.refusal("embeddings", "--top_k=3")
+    assert "--config cannot take effect" in shop.refusal("embeddings", "--config=config.py")
     assert "at least 1" in shop.refusal("recommend", "--top_k=0")
     assert 'no layer "scor"' in shop.refusal("predict", "--input=test.csv", "--layers=scor")
     assert "--feature=what --parameter=items" in shop.refusal("embeddings", "--feature=wat")

@@ -99,6 +99,7 @@ ServedModel::ServedModel(const Path& path, const Setup& setup) try : pythonBin_(
   gserver::MachineOptions options;
   options.seed = setup.seed;
   options.prefersSparseLibrary = setup.useCusparse;
+  options.rowMerging = setup.rowMerging;
   machine_ = std::make_unique<gserver::GradientMachine>(
       config, *processors_->device, *processors_->pool, nullptr, nullptr, options);
   stored.loadInto(*machine_, setup.load);
@@ -106,8 +107,8 @@ ServedModel::ServedModel(const Path& path, const Setup& setup) try : pythonBin_(
   rowsWorthAThread_ = rowsWorthAThread(machine_->model());
   lanes_ = std::make_unique<Lanes>(
       *processors_, [this](math::Device& device, math::ThreadPool& pool, auto lock) {
-        return std::make_unique<TrainedModel>(*machine_, features_, serving_, device,
-                                              gserver::ReadOptions{pool}, std::move(lock));
+        return std::make_unique<TrainedModel>(*machine_, features_, serving_, device, pool,
+                                              std::move(lock));
       });
 } catch (const std::filesystem::filesystem_error& error) {
   throwFileError("use", error.path1(), error.code());
@@ -143,7 +144,7 @@ size_t ServedModel::mostRowsInPiece(const Names& layers) const {
   size_t width = 1;
   for (const std::string& name : layers)
     width += gserver::layerNamed(machine_->model(), name).size();
-  return std::max(kMostValuesInPiece / std::max<size_t>(width, 1), kLeastRowsInPiece);
+  return std::max(kMostValuesInPiece / width, kLeastRowsInPiece);
 }
 
 std::vector<Output> ServedModel::predict(const Names& layers, Columns columns,

@@ -31,6 +31,7 @@ class ServedModel {
     std::string pythonBin = "python3";
     uint64_t seed = 1;
     bool useCusparse = false;
+    gserver::RowMerging rowMerging = gserver::RowMerging::kWhereItPays;
     bool isQuiet = true;  // loading logs only warnings
 
     // For a library. `device` is "cpu", "gpu", "cuda" or "opencl"; 0 `threads` are all the cores.

@@ -2,11 +2,14 @@
 
 #include <gflags/gflags.h>
 
+#include <filesystem>
 #include <sstream>
 
+#include "gserver/features/files/cell.h"
+#include "gserver/features/files/lists.h"
 #include "math/error.h"
-#include "trainer/file.h"
 #include "trainer/flag_checks.h"
+#include "trainer/legacy_flags.h"
 
 DEFINE_string(model, "", "A model folder, a save_dir or a merged model");
 DEFINE_string(output, "", "The CSV file to write; by default, standard output");
@@ -14,7 +17,7 @@ DEFINE_string(input, "", "The rows to predict: a file, a folder, a glob or a .li
 DEFINE_string(layers, "", "The layers to write, in place of the model's prediction");
 DEFINE_int32(top_k, 10, "How many items each user gets");
 DEFINE_string(users, "", "The users to recommend for, as a,b,c; by default, all");
-DEFINE_string(users_file, "", "A file with one such user a line");
+DEFINE_string(users_file, "", "A file with one such user a line, or a table with their column");
 DEFINE_bool(include_seen, false, "Recommend items that the user has had, too");
 DEFINE_string(feature, "", "The feature whose embeddings are written; by default, the item");
 DEFINE_string(parameter, "", "Which of that feature's tables");
@@ -22,13 +25,24 @@ DEFINE_string(parameter, "", "Which of that feature's tables");
 namespace trainer {
 namespace {
 
-void appendWords(std::vector<std::string>& words, const std::string& text, char separator) {
-  constexpr const char* kSpace = " \t\r";
-  std::istringstream stream(text);
-  for (std::string word; std::getline(stream, word, separator);) {
-    const size_t first = word.find_first_not_of(kSpace);
-    if (first == std::string::npos) continue;
-    words.push_back(word.substr(first, word.find_last_not_of(kSpace) + 1 - first));
+std::vector<std::string> wordsOf(const std::string& flag) {
+  std::vector<std::string> words;
+  std::istringstream stream(flag);
+  for (std::string word; std::getline(stream, word, ',');) {
+    if (!gserver::trimmed(word).empty()) words.emplace_back(gserver::trimmed(word));
+  }
+  return words;
+}
+
+void refuseToReplaceSources() {
+  if (std::error_code absent; !std::filesystem::is_regular_file(FLAGS_output, absent)) return;
+  std::vector<std::string> sources;
+  if (!FLAGS_input.empty()) sources = gserver::expandFileNames({FLAGS_input});
+  sources.insert(sources.end(), {FLAGS_input, FLAGS_users_file, FLAGS_model});
+  for (const std::string& source : sources) {
+    if (std::error_code absent; std::filesystem::equivalent(source, FLAGS_output, absent)) {
+      throw math::Error("--output would replace {}, which this job reads", source);
+    }
   }
 }
 
@@ -57,29 +71,24 @@ ServingFlags servingFlags(Job job) {
   if (job == Job::kPredict && FLAGS_input.empty()) {
     throw math::Error("pass --input=FILE, which has the columns of the training data");
   }
-  const int topK = within("top_k", FLAGS_top_k, 1);
-  for (const std::string& source : {FLAGS_input, FLAGS_users_file, FLAGS_model}) {
-    if (std::error_code absent; std::filesystem::equivalent(source, FLAGS_output, absent) &&
-                                std::filesystem::is_regular_file(source)) {
-      throw math::Error("--output would replace {}, which this job reads", source);
+  for (const char* flag :
+       {"config", "config_args", "init_model_path", "beam_size", "prev_batch_state"}) {
+    if (differsFromDefault(flag)) {
+      throw math::Error("--{} cannot take effect: this job uses --model as it was saved", flag);
     }
   }
-  ServingFlags flags{.model = FLAGS_model,
-                     .output = FLAGS_output,
-                     .input = FLAGS_input,
-                     .layers = {},
-                     .topK = topK,
-                     .users = {},
-                     .includeSeen = FLAGS_include_seen,
-                     .feature = FLAGS_feature,
-                     .parameter = FLAGS_parameter};
-  appendWords(flags.layers, FLAGS_layers, ',');
-  if (wasGiven("users") || wasGiven("users_file")) {
-    appendWords(flags.users.emplace(), FLAGS_users, ',');
-    if (wasGiven("users_file")) appendWords(*flags.users, readText(FLAGS_users_file), '\n');
-    if (flags.users->empty()) throw math::Error("--users and --users_file name no user");
-  }
-  return flags;
+  refuseToReplaceSources();
+  return {.model = FLAGS_model,
+          .output = FLAGS_output,
+          .input = FLAGS_input,
+          .layers = wordsOf(FLAGS_layers),
+          .topK = within("top_k", FLAGS_top_k, 1),
+          .choosesUsers = wasGiven("users") || wasGiven("users_file"),
+          .users = wordsOf(FLAGS_users),
+          .usersFile = FLAGS_users_file,
+          .includeSeen = FLAGS_include_seen,
+          .feature = FLAGS_feature,
+          .parameter = FLAGS_parameter};
 }
 
 }  // namespace trainer

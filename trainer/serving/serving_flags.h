@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +15,9 @@ struct ServingFlags {
   std::vector<std::string> layers;
 
   int topK = 0;
-  std::optional<std::vector<std::string>> users;  // absent for all
+  bool choosesUsers = false;
+  std::vector<std::string> users;
+  std::string usersFile;
   bool includeSeen = false;
 
   std::string feature;

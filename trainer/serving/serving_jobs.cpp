@@ -2,6 +2,7 @@
 
 #include <glog/logging.h>
 
+#include "gserver/features/files/lists.h"
 #include "math/error.h"
 #include "trainer/serving/csv_writer.h"
 #include "trainer/serving/served_model.h"
@@ -46,13 +47,29 @@ void writePredictions(ServedModel& model, const ServingFlags& flags, CsvWriter& 
   });
 }
 
+// Absent for all.
+std::optional<Names> chosenUsers(const gserver::FeatureSet& features, const ServingFlags& flags) {
+  if (!flags.choosesUsers) return std::nullopt;
+  Names users = flags.users;
+  if (!flags.usersFile.empty()) {
+    const auto isKnown = [&](std::string_view id) {
+      return features.numberOf(Entity::kUser, id) >= 0;
+    };
+    std::ranges::move(gserver::readIds(flags.usersFile, features.column(Entity::kUser), isKnown),
+                      std::back_inserter(users));
+  }
+  if (users.empty()) throw math::Error("--users and --users_file name no user");
+  return users;
+}
+
 void writeRecommendations(ServedModel& model, const ServingFlags& flags, CsvWriter& file) {
   const gserver::FeatureSet& features = model.requireFeatures();
-  const std::vector<int32_t> users = model.usersNamed(flags.users);
+  const std::optional<Names> chosen = chosenUsers(features, flags);
+  const std::vector<int32_t> users = model.usersNamed(chosen);
   if (const auto first = std::ranges::find(users, -1); first != users.end()) {
     LOG(WARNING) << fmt::format(
         "The model does not know {} of the {} users, such as \"{}\"; they get a new user's items",
-        std::ranges::count(users, -1), users.size(), (*flags.users)[first - users.begin()]);
+        std::ranges::count(users, -1), users.size(), (*chosen)[first - users.begin()]);
   }
   const Names header{features.column(Entity::kUser), features.column(Entity::kItem), "rank",
                      "score"};
@@ -60,8 +77,8 @@ void writeRecommendations(ServedModel& model, const ServingFlags& flags, CsvWrit
       users, flags.topK, flags.includeSeen, [&](const ServedModel::Recommendations& some) {
         CsvText csv;
         for (size_t place = some.firstUser; const auto& list : some.lists) {
-          const std::string_view user = flags.users ? std::string_view((*flags.users)[place])
-                                                    : features.keyOf(Entity::kUser, users[place]);
+          const std::string_view user = chosen ? std::string_view((*chosen)[place])
+                                               : features.keyOf(Entity::kUser, users[place]);
           ++place;
           for (int64_t rank = 0; const auto& [item, score] : list) {
             csv.text(user);
@@ -98,6 +115,7 @@ void runServingJob(const Options& options) {
                                   .pythonBin = options.pythonBin,
                                   .seed = options.seed,
                                   .useCusparse = options.useCusparse,
+                                  .rowMerging = options.rowMerging,
                                   .isQuiet = false});
   CsvWriter file(flags.output);
   const auto write = options.job == Job::kPredict     ? writePredictions

@@ -20,10 +20,9 @@ class TrainedModel {
   // A model that was trained through a provider has no `features`. `lock` is for those that share
   // the machine.
   TrainedModel(gserver::GradientMachine& machine, std::optional<gserver::FeatureSet> features,
-               const paddle::ServingConfig& serving, math::Device& device,
-               const gserver::ReadOptions& read,
+               const paddle::ServingConfig& serving, math::Device& device, math::ThreadPool& pool,
                std::shared_ptr<NetworksLock> lock = std::make_shared<NetworksLock>())
-      : place_{machine, device, read.pool, std::move(lock)},
+      : place_{machine, device, pool, std::move(lock)},
         features_(std::move(features)),
         serving_(serving) {}
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gserver/features/files/bytes.h"
+#include "gserver/bytes.h"
 
 namespace gserver {
 
@@ -21,11 +21,9 @@ std::string_view usualSpelling(std::string_view text) {
       return usualSpelling(text.substr(first));
     }
   }
-  for (const std::string_view truth : {"true", "false"}) {
-    if (text.size() == truth.size() && (text.back() | ' ') == 'e' && equalIgnoringCase(text, truth))
-      return truth;
-  }
-  return text;
+  constexpr std::string_view kTrue = "true", kFalse = "false";
+  if (text.size() > kFalse.size() || (text.back() | ' ') != 'e') return text;
+  return equalIgnoringCase(text, kTrue) ? kTrue : equalIgnoringCase(text, kFalse) ? kFalse : text;
 }
 
 void Block::view(std::string_view bytes) {

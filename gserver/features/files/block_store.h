@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "gserver/data/python_process.h"
+#include "gserver/data/descriptor.h"
 
 namespace gserver {
 

@@ -14,22 +14,6 @@ namespace {
 constexpr size_t kChunkBytes = 2 << 20;
 constexpr size_t kFirstReadBytes = 64 << 10;
 
-void refuseWhatIsNotText(std::string_view start, const std::string& path) {
-  static constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
-      {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
-      {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
-      {"PAR1\x15", "Parquet; give format=parquet"},
-      {"PK\x03\x04", "a zip archive or a workbook; unpack it, or save it as CSV"},
-      {"\x28\xB5\x2F\xFD", "compressed by zstd; only gzip is read"},
-      {"\xFD"
-       "7zXZ",
-       "compressed by xz; only gzip is read"},
-      {"BZh91AY", "compressed by bzip2; only gzip is read"}};
-  for (const auto& [signature, what] : kSignatures) {
-    if (start.starts_with(signature)) throw math::Error("{} is {}", path, what);
-  }
-}
-
 // One file. Threads take turns to cut a chunk from it, and parse their chunks side by side.
 class FileJob {
  public:
@@ -123,7 +107,7 @@ class FileJob {
     while (whole == 0 && (source_ || start.data() == nullptr)) {
       if (source_) size = extend(buffer, size, kChunkBytes);
       start = {buffer.data(), size};
-      if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+      if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
       whole = source_ ? lengthOfWholeRecords(start, {}) : start.size();
     }
     dialect_ = findDialect(start.substr(0, whole), rules_);

@@ -7,8 +7,8 @@
 #include <chrono>
 #include <numeric>
 
-#include "gserver/features/files/bytes.h"
-#include "gserver/features/files/text_source.h"
+#include "gserver/bytes.h"
+#include "gserver/features/files/lists.h"
 #include "math/thread_pool.h"
 
 namespace gserver {

@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "gserver/features/feature_set.h"
 #include "gserver/features/files/block.h"
 #include "gserver/features/files/block_store.h"
 #include "gserver/features/files/dialect.h"
+#include "gserver/features/files/read_options.h"
 #include "math/error.h"
 
 namespace math {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "gserver/features/files/bytes.h"
+#include "gserver/bytes.h"
 #include "gserver/features/files/parsed_files.h"
 #include "math/cluster/communicator.h"
 

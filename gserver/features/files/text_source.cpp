@@ -1,22 +1,15 @@
 #include "gserver/features/files/text_source.h"
 
-#include <glob.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
 
 #include "gserver/data/python_process.h"
-#include "gserver/features/files/cell.h"
 #include "math/error.h"
 
 namespace gserver {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr size_t kMostListBytes = 64 << 20;
 
 class FileText final : public TextSource {
  public:
@@ -81,61 +74,6 @@ class ParquetText final : public TextSource {
   bool hasEnded_ = false;
 };
 
-// Spark and others leave marks such as _SUCCESS and .crc files among their parts.
-void addFolder(const fs::path& folder, std::vector<std::string>& files) {
-  const size_t before = files.size();
-  std::error_code problem;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, problem)) {
-    const char initial = entry.path().filename().string().front();
-    if (initial == '.' || initial == '_') continue;
-    if (entry.is_directory(problem)) {
-      throw math::Error("{} holds the folder {}; name the files by a glob, such as {}",
-                        folder.string(), entry.path().filename().string(),
-                        (folder / "*/*").string());
-    }
-    files.push_back(entry.path());
-  }
-  if (files.size() == before) throw math::Error("the folder {} has no data files", folder.string());
-  std::sort(files.begin() + static_cast<ptrdiff_t>(before), files.end());
-}
-
-bool addMatches(const std::string& pattern, std::vector<std::string>& files) {
-  std::vector<std::string> matches{pattern};
-  std::error_code problem;
-  if (!fs::exists(pattern, problem)) {
-    glob_t found{};
-    glob(pattern.c_str(), GLOB_NOSORT | GLOB_TILDE, nullptr, &found);
-    matches.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
-    std::ranges::sort(matches);
-  }
-  for (const std::string& match : matches) {
-    fs::is_directory(match, problem) ? addFolder(match, files) : files.push_back(match);
-  }
-  return !matches.empty();
-}
-
-void addListed(const std::string& list, std::vector<std::string>& files) {
-  const std::unique_ptr<TextSource> source = openText(list);
-  std::string text;
-  std::string piece(64 << 10, '\0');
-  while (const size_t count = source->read(piece)) {
-    text.append(piece, 0, count);
-    if (text.size() > kMostListBytes) throw math::Error("{} is too long for a file list", list);
-  }
-  const size_t before = files.size();
-  for (size_t start = text.starts_with("\xEF\xBB\xBF") ? 3 : 0, end = 0; start < text.size();
-       start = end + 1) {
-    end = std::min(text.find_first_of("\r\n", start), text.size());
-    const std::string entry(trimmed(std::string_view(text).substr(start, end - start)));
-    if (!entry.empty() && !addMatches(entry, files) &&
-        !addMatches(fs::path(list).parent_path() / entry, files)) {
-      throw math::Error("{} names {}, but there is no such file", list, shown(entry));
-    }
-  }
-  if (files.size() == before) throw math::Error("{} names no files", list);
-}
-
 }  // namespace
 
 std::unique_ptr<TextSource> openText(const std::string& path) {
@@ -146,16 +84,20 @@ std::unique_ptr<TextSource> openParquet(const std::string& path, const std::stri
   return std::make_unique<ParquetText>(path, pythonBin);
 }
 
-std::vector<std::string> expandFileNames(const std::vector<std::string>& patterns) {
-  std::vector<std::string> files;
-  for (const std::string& pattern : patterns) {
-    if (equalIgnoringCase(fs::path(pattern).extension().string(), ".list")) {
-      addListed(pattern, files);
-    } else if (!addMatches(pattern, files)) {
-      throw math::Error("cannot read {}: there is no such file", pattern);
-    }
+void refuseWhatIsNotText(std::string_view start, const std::string& path) {
+  static constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
+      {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
+      {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
+      {"PAR1\x15", "Parquet; give format=parquet"},
+      {"PK\x03\x04", "a zip archive or a workbook; unpack it, or save it as CSV"},
+      {"\x28\xB5\x2F\xFD", "compressed by zstd; only gzip is read"},
+      {"\xFD"
+       "7zXZ",
+       "compressed by xz; only gzip is read"},
+      {"BZh91AY", "compressed by bzip2; only gzip is read"}};
+  for (const auto& [signature, what] : kSignatures) {
+    if (start.starts_with(signature)) throw math::Error("{} is {}", path, what);
   }
-  return files;
 }
 
 }  // namespace gserver

@@ -3,9 +3,11 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <vector>
+#include <string_view>
 
 namespace gserver {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // A file's bytes, read once from start to end.
 class TextSource {
@@ -21,7 +23,7 @@ std::unique_ptr<TextSource> openText(const std::string& path);
 // As CSV with a header, from pyarrow in a child process.
 std::unique_ptr<TextSource> openParquet(const std::string& path, const std::string& pythonBin);
 
-// The files that paths, folders, globs and ".list" files name. Each must name at least one.
-std::vector<std::string> expandFileNames(const std::vector<std::string>& patterns);
+// Throws an Error that says what the file is, if its start shows another kind.
+void refuseWhatIsNotText(std::string_view start, const std::string& path);
 
 }  // namespace gserver
