@@ -78,18 +78,19 @@ std::vector<std::string> FeatureSet::keys(const std::string& feature) const {
 int32_t FeatureSet::idOf(const std::string& name, std::string_view key) const {
   const Feature& feature = fitted_->feature(name);
   if (feature.vocabulary < 0) throw math::Error("feature {} has no vocabulary", shown(name));
-  auto column = feature.columns.begin();
-  if (feature.type == FeatureType::kFields && !column->name.empty()) {
-    column = std::ranges::find_if(
-        feature.columns, [&](const FittedColumn& one) { return key.starts_with(one.name + "="); });
-    if (column == feature.columns.end()) {
-      throw math::Error("the keys of feature {} are column=text, unlike {}", shown(name),
-                        shown(key));
-    }
-    key.remove_prefix(column->name.size() + 1);
+  const Vocabulary& vocabulary = fitted_->vocabularies[feature.vocabulary];
+  const auto& parts = vocabulary.parts;
+  auto part = std::ranges::find_if(parts, [&](const Vocabulary::Part& one) {
+    return !one.name.empty() && key.starts_with(one.name + "=");
+  });
+  if (part == parts.end()) part = std::ranges::find(parts, "", &Vocabulary::Part::name);
+  if (part == parts.end()) {
+    throw math::Error("the keys of feature {} are column=text, unlike {}", shown(name), shown(key));
   }
+  if (!part->name.empty()) key.remove_prefix(part->name.size() + 1);
+  const CellList cell = single(feature.isLowercased ? lowercased(key) : std::string(key));
   int32_t id = 0;
-  fitted_->vocabularies[feature.vocabulary].findIds(column->part, single(key).view(), {&id, 1});
+  vocabulary.findIds(static_cast<int32_t>(part - parts.begin()), cell.view(), {&id, 1});
   return id;
 }
 

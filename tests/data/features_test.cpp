@@ -132,6 +132,23 @@ TEST_F(Features, SideTablesLearnOnlyFromRowsThatTrainingRefersTo) {
               HasSubstr("twice, line 2, column \"film\": \"1\" is the key of more than one row"));
 }
 
+TEST_F(Features, EveryKeyLeadsBackToItsId) {
+  write("shops", "shop,town\na,Oslo\nb,Rome\n");
+  const std::string text = "shop,words\na,Big Red\nb,red\n";
+  const auto data = fit(text, text, R"(
+      side_tables { name: "s" files: "shops" key_column: "shop" }
+      features { name: "words" type: "categories" lowercase: true }
+      features { name: "own" type: "fields" }
+      features { name: "joined" type: "fields" table: "s" })");
+  const FeatureSet& set = data->features();
+  for (const std::string& feature : set.names()) {
+    const Texts keys = set.keys(feature);
+    EXPECT_EQ(keys.size(), 3);
+    for (int id = 0; const std::string& key : keys) EXPECT_EQ(set.idOf(feature, key), id++) << key;
+  }
+  EXPECT_EQ(set.idOf("words", "Big"), set.idOf("words", "big"));
+}
+
 TEST_F(Features, AHistoryHasOnlyEarlierItemsAndNeverItsOwn) {
   const auto timed = fitFilms(R"(time_column: "time")");
   EXPECT_THAT(show(*timed, kTrain, {"history"}), ElementsAre("", "1 / 3", "1", ""));
