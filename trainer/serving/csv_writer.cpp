@@ -1,6 +1,6 @@
 #include "trainer/serving/csv_writer.h"
 
-#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 
@@ -9,12 +9,20 @@
 namespace trainer {
 namespace {
 
+constexpr std::array<bool, 256> tableOf(std::string_view bytes) {
+  std::array<bool, 256> table{};
+  for (const uint8_t byte : bytes) table[byte] = true;
+  return table;
+}
+
+constexpr auto kNeedsQuotes = tableOf(",;\t\"\r\n");
+constexpr auto kBeginsFormula = tableOf("=+-@\t\r");
+
 // The readers of data files drop the apostrophe again.
 bool looksLikeFormula(std::string_view cell) {
-  if (cell.empty()) return false;
-  const bool isSignedNumber =
-      (cell[0] == '-' || cell[0] == '+') && cell.find_first_not_of("0123456789.", 1) == cell.npos;
-  return !isSignedNumber && std::string_view("=+-@\t\r").find(cell[0]) != cell.npos;
+  if (cell.empty() || !kBeginsFormula[static_cast<uint8_t>(cell[0])]) return false;
+  const bool isSigned = cell[0] == '-' || cell[0] == '+';
+  return !isSigned || cell.find_first_not_of("0123456789.", 1) != cell.npos;
 }
 
 }  // namespace
@@ -33,18 +41,17 @@ CsvWriter::CsvWriter(const Path& destination) {
 }
 
 void CsvText::text(std::string_view cell) {
-  const auto needsQuotes = [](char c) {
-    return c == ',' || c == ';' || c == '\t' || c == '"' || c == '\r' || c == '\n';
-  };
-  const bool isQuoted = cell.empty() || std::ranges::any_of(cell, needsQuotes);
-  if (isQuoted) bytes_ += '"';
-  if (looksLikeFormula(cell)) bytes_ += '\'';
+  bool isQuoted = cell.empty();
+  for (const uint8_t byte : cell) isQuoted |= kNeedsQuotes[byte];
+  char* out = beginCell(2 * cell.size() + 3);
+  if (isQuoted) *out++ = '"';
+  if (looksLikeFormula(cell)) *out++ = '\'';
   for (const char c : cell) {
-    if (c == '"') bytes_ += c;
-    bytes_ += c;
+    if (c == '"') *out++ = c;
+    *out++ = c;
   }
-  if (isQuoted) bytes_ += '"';
-  bytes_ += ',';
+  if (isQuoted) *out++ = '"';
+  endCell(out);
 }
 
 void CsvWriter::write(const std::vector<std::string>& header, const CsvText& rows) {
@@ -62,7 +69,7 @@ void CsvWriter::write(const std::vector<std::string>& header, const CsvText& row
   write(rows.bytes());
 }
 
-void CsvWriter::write(const std::string& bytes) {
+void CsvWriter::write(std::string_view bytes) {
   if (draft_ || stream_) {
     (draft_ ? draft_->file() : *stream_).write(bytes);
   } else if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||

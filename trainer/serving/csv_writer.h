@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -20,20 +19,27 @@ class CsvText {
   // A float takes the shortest form that reads back as the same value.
   void number(float value) { appendNumber(value); }
   void number(int64_t value) { appendNumber(value); }
-  void endRow() { bytes_.back() = '\n'; }
-
-  const std::string& bytes() const { return bytes_; }
+  void endRow() { bytes_[size_ - 1] = '\n'; }
+  std::string_view bytes() const { return {bytes_.data(), size_}; }
 
  private:
   template <class Number>
   void appendNumber(Number value) {
-    std::array<char, 24> digits;
-    char* end = std::to_chars(digits.begin(), digits.end() - 1, value).ptr;
-    *end++ = ',';
-    bytes_.append(digits.data(), end - digits.data());
+    constexpr size_t kMostDigits = 24;
+    char* start = beginCell(kMostDigits);
+    endCell(std::to_chars(start, start + kMostDigits, value).ptr);
+  }
+  char* beginCell(size_t mostBytes) {
+    if (size_ + mostBytes >= bytes_.size()) bytes_.resize(2 * (size_ + mostBytes));
+    return &bytes_[size_];
+  }
+  void endCell(char* end) {
+    *end = ',';
+    size_ = end + 1 - bytes_.data();
   }
 
   std::string bytes_;  // each cell is followed by a comma until its row ends
+  size_t size_ = 0;
 };
 
 // Writes CSV to standard output, or to a file that appears only once it is whole.
@@ -46,7 +52,7 @@ class CsvWriter {
   void finish();
 
  private:
-  void write(const std::string& bytes);
+  void write(std::string_view bytes);
 
   std::optional<DraftFile> draft_;
   std::optional<File> stream_;  // a pipe or a device
