@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <algorithm>
 
 #include "math/installation.h"
 #include "trainer/exit_status.h"
@@ -78,6 +79,13 @@ int becomeTool(const std::string& module, const Words& arguments) {
   return becomePython({"-m", "paddle.utils." + module}, ".:", arguments);
 }
 
+// For a tool whose first argument is a config, which may be the name of a ready-made one.
+int becomeConfigTool(const std::string& module, Words arguments) {
+  const auto config = std::ranges::find_if(arguments, [](auto& word) { return word[0] != '-'; });
+  if (config != arguments.end()) *config = math::findConfig(*config);
+  return becomeTool(module, arguments);
+}
+
 // It imports nothing from the working directory, which may be the folder of a stranger's model.
 int becomeExport(const Words& arguments) {
   constexpr const char* kScript =
@@ -99,11 +107,12 @@ int main(int argc, char** argv) {
   for (const char* job : {"predict", "recommend", "embeddings", "merge_model", "check"}) {
     if (command == job) return becomeTrainer(arguments, job);
   }
-  for (const char* tool : {"dump_config", "plotcurve", "upgrade"}) {
+  for (const char* tool : {"plotcurve", "upgrade"}) {
     if (command == tool) return becomeTool(command, arguments);
   }
   if (command == "export") return becomeExport(arguments);
-  if (command == "make_diagram") return becomeTool("make_model_diagram", arguments);
+  if (command == "dump_config") return becomeConfigTool(command, arguments);
+  if (command == "make_diagram") return becomeConfigTool("make_model_diagram", arguments);
   if (command == "version" || command == "--version") return becomeTrainer({"--version"});
   if (command == "usage") return trainer::kSuccess;
   if (command == "pserver") {

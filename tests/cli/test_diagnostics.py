@@ -146,5 +146,6 @@ def test_paddle_runs_the_python_tools_beside_the_config(build, project):
     assert "batch_size: 7\n" in paddle("dump_config", "config.py", "batch=7", "--whole").stdout
     assert paddle("make_diagram", "config.py", "two words.dot").returncode == 0
     assert (project / "two words.dot").read_text().startswith("digraph graphname")
+    assert "embeddings" in paddle("dump_config", "deepfm", "train=clicks.csv").stdout
     assert paddle("dump_config", "absent.py").returncode != 0
     assert "paddle train" in paddle("pserver").stderr
