@@ -159,10 +159,10 @@ def test_refusals_name_the_feature_or_column(shop):
     """)
     for options, message in [
         ({}, 'the feature "user" is hashed'),
-        ({"layers": ["stars"]}, 'the feature "stars" is a real_label'),
-        ({"layers": ["known"], "integer_ids": ["tags"]}, 'no id of the column "tags"'),
+        ({"layers": "stars"}, 'the feature "stars" is a real_label'),
+        ({"layers": "known", "integer_ids": "tags"}, 'no id of the column "tags"'),
         ({"layers": ["known"], "integer_ids": ["tag"]}, '"tag" is not one .* those are tags'),
-        ({"layers": ["known"], "sparse_inputs": ["tags"]}, '"tags" is not a slot of a provider'),
+        ({"layers": ["known"], "sparse_inputs": "tags"}, '"tags" is not a slot of a provider'),
     ]:
         with pytest.raises(ExportError, match=message):
             shop.export(**options)

@@ -24,22 +24,28 @@ def to_onnx(
     model: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
-    layers: Sequence[str] = (),
-    integer_ids: Sequence[str] = (),
-    sparse_inputs: Sequence[str] = (),
+    layers: str | Sequence[str] = (),
+    integer_ids: str | Sequence[str] = (),
+    sparse_inputs: str | Sequence[str] = (),
 ) -> tuple[list[Tensor], list[Tensor]]:
     """Writes the file, and returns the graph's inputs and outputs.
 
     `layers` are exported in place of the prediction. The columns in `integer_ids` are fed as int64,
-    not as text. The provider's slots in `sparse_inputs` are fed as indices and values.
+    not as text. The provider's slots in `sparse_inputs` are fed as indices and values. Each is
+    one name or a list of them.
     """
     _require_onnx()
     from paddle.export import files, network
     from paddle.export.description import Description
 
-    graph = network.convert(Description(os.fspath(model), layers), integer_ids, sparse_inputs)
+    description = Description(os.fspath(model), _names(layers))
+    graph = network.convert(description, _names(integer_ids), _names(sparse_inputs))
     files.save(graph, os.fspath(output))
     return list(graph.inputs.values()), graph.outputs
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 def _require_onnx() -> None:

@@ -20,9 +20,7 @@ class Entries(NamedTuple):
 
     ids: str  # [rows, entries]
     weights: str | None = None  # likewise, and 0 for padding; all 1 if absent
-    fields: str | None = (
-        None  # if there is a row for each field: each entry's; [rows or 1, entries]
-    )
+    fields: str | None = None  # each entry's, if each field has a row; [rows or 1, entries]
 
 
 Signal = Union[Values, Ids, Entries]
