@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import importlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -29,13 +29,36 @@ class Parts(NamedTuple):
 
 def _is(value: object, module: str, *classes: str) -> bool:
     loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(value, tuple(getattr(loaded, c) for c in classes))
+    for name in classes if loaded else ():
+        if isinstance(value, getattr(loaded, name)):
+            return True
+    return False
+
+
+class _FrameArrays:
+    """A DataFrame's columns as they are stored. A Series for each would outlast a small request."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        names = np.asarray(frame.columns).tolist()
+        self._positions = dict(zip(names, range(len(names))))
+        # pandas has no public way to them, so the usual one remains.
+        self.is_usable = len(self._positions) == len(names) and hasattr(frame, "_get_column_array")
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._positions)
+
+    def __getitem__(self, name: Any) -> Any:
+        return self._frame._get_column_array(self._positions[name])
 
 
 def as_table(data: Any) -> Any:
     """Something that yields its columns' names, and gives a column for each."""
-    if isinstance(data, Mapping) or _is(data, "pandas", "DataFrame"):
+    if isinstance(data, Mapping):
         return data
+    if _is(data, "pandas", "DataFrame"):
+        arrays = _FrameArrays(data)
+        return arrays if arrays.is_usable else data
     if _is(data, "pandas", "Series"):  # one row, in which a list is a cell
         return {name: [cell] for name, cell in data.items()}
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -94,21 +117,24 @@ def _of_array(array: Any) -> Parts:
     return parts._replace(values=flat.astype(wide, copy=not flat.flags.aligned))
 
 
-def _of_pandas(column: Any) -> Parts:
-    dtype = column.dtype
-    if dtype.name == "category":
-        if len(dtype.categories) > len(column):
-            column = column.cat.remove_unused_categories()
-        categories = _of_pandas(column.cat.categories.to_series())
-        return _picked(categories, column.cat.codes.to_numpy())
+def _of_pandas(array: Any) -> Parts:
+    """For a Series, an Index or an ExtensionArray."""
+    dtype = array.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind not in "Mm":
+        return _of_array(np.asarray(array))
+    array = getattr(array, "array", array)
     if str(getattr(dtype, "storage", "")).startswith("pyarrow"):
-        return _of_arrow(column.array.__arrow_array__())
+        return _of_arrow(array.__arrow_array__())
+    if dtype.name == "category":
+        if len(dtype.categories) > len(array):
+            array = array.remove_unused_categories()
+        return _picked(_of_pandas(array.categories), array.codes)
     if dtype.kind in "Mm":
-        return _with_gaps(_of_array(column.astype(str).to_numpy(object)), column.isna().to_numpy())
-    if hasattr(dtype, "numpy_dtype"):
-        filled = column.to_numpy(dtype.numpy_dtype, na_value=0)
-        return _with_gaps(_of_array(filled), column.isna().to_numpy())
-    return _of_array(np.asarray(column.array))
+        texts = sys.modules["pandas"].Series(array).astype(str).to_numpy(object)
+        return _with_gaps(_of_array(texts), array.isna())
+    if hasattr(dtype, "numpy_dtype") and dtype.kind != "O":
+        return _with_gaps(_of_array(array.to_numpy(dtype.numpy_dtype, na_value=0)), array.isna())
+    return _of_array(np.asarray(array))
 
 
 def _picked(dictionary: Parts, codes: Any) -> Parts:
@@ -123,8 +149,12 @@ def _of_arrow(column: Any) -> Parts:
     types = arrow.types
     if isinstance(column, arrow.ChunkedArray):
         if column.num_chunks > 1 and types.is_string(kind):
-            column = column.cast(arrow.large_string())  # joined, they may pass 2 GiB
-        return _of_arrow(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
+            return _of_arrow(column.cast(arrow.large_string()))  # joined, they may pass 2 GiB
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if types.is_large_string(kind):
+        return _of_arrow_texts(column, np.int64)
+    if types.is_string(kind):
+        return _of_arrow_texts(column, np.int32)
     if types.is_dictionary(kind):
         if len(column.dictionary) > len(column) or types.is_nested(kind.value_type):
             return _of_arrow(column.dictionary_decode())
@@ -140,13 +170,17 @@ def _of_arrow(column: Any) -> Parts:
     if types.is_integer(kind) or types.is_floating(kind):
         return _of_array(column.to_numpy(zero_copy_only=False))
     wide = arrow.large_binary() if "binary" in str(kind) else arrow.large_string()
-    texts = column if kind == wide else column.cast(wide)
+    return _of_arrow_texts(column.cast(wide), np.int64)
+
+
+def _of_arrow_texts(texts: Any, offset_type: Any) -> Parts:
+    if not len(texts):
+        return Parts([])
     if texts.null_count:
         texts = texts.fill_null("")
     _, offsets, data = texts.buffers()
-    if not len(texts):
-        return Parts([])
-    return Parts(data or b"", np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset))
+    starts = np.frombuffer(offsets, offset_type, texts.offset + len(texts) + 1)[texts.offset :]
+    return Parts(data or b"", starts.astype(np.int64, copy=False))
 
 
 def _sparse_rows(values: Any, starts: tuple[Any, ...], indices: Any) -> Parts:
@@ -161,10 +195,9 @@ def take_apart(name: str, column: Any) -> Parts:
     """For a column of a table."""
     if isinstance(column, np.ndarray):
         return _of_array(column)
-    if _is(column, "pandas", "Series"):
+    is_extension = _is(column, "pandas.api.extensions", "ExtensionArray")
+    if is_extension or _is(column, "pandas", "Series", "Index"):
         return _of_pandas(column)
-    if _is(column, "pandas", "Index") or _is(column, "pandas.api.extensions", "ExtensionArray"):
-        return _of_pandas(sys.modules["pandas"].Series(column))
     if _is(column, "pandas", "DataFrame"):
         raise ValueError(f'the table has several columns named "{name}"')
     if _is(column, "pyarrow", "Array", "ChunkedArray"):
