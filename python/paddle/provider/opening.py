@@ -56,6 +56,7 @@ def open_source(request: dict[str, Any], place: memoryview) -> tuple[Reader, dic
 
 
 def _import_provider(module_name: str, name: str) -> Provider:
+    importlib.invalidate_caches()  # we may have started before the config wrote the module
     try:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
