@@ -43,7 +43,9 @@ void FedBatch::feed(std::span<const std::string_view> parts, size_t samples) {
   table_.clear();
   table_.append(chunk_, samples);
 
-  for (size_t sample = 0; sample < samples; ++sample) {
+  const bool areGood = std::ranges::all_of(
+      checkers_, [&](const gserver::SlotChecker& checker) { return checker.passesAll(table_, 0); });
+  for (size_t sample = 0; sample < samples && !areGood; ++sample) {
     for (gserver::SlotChecker& checker : checkers_) {
       if (const auto fault = checker.findFault(table_.run(checker.slot(), sample))) {
         throw math::Error("sample {}: slot \"{}\" {}", sample, checker.slot().name, *fault);
