@@ -1,5 +1,7 @@
 #include "math/discovery/select_device.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <mutex>
 
@@ -38,6 +40,13 @@ GpuChoice openGpu(const GpuRequest& request) {
   const KeepSignalHandlers handlers;
   std::vector<Problem> absences;
   try {
+    // A driver's threads do not come along, and some drivers would wait for them for ever.
+    static const pid_t firstToLook = getpid();
+    if (getpid() != firstToLook) {
+      throw MachineError(
+          "this process was forked from one that had looked for a GPU; start it "
+          "with spawn, or fork it earlier");
+    }
     if (const auto backend = firstPresent(request, absences)) {
       return {backend->open(chosenGpu(request, *backend), request.precision), ""};
     }
