@@ -11,6 +11,7 @@ namespace {
 using gserver::Entity;
 
 constexpr size_t kMostPairsAtOnce = size_t{1} << 17;
+constexpr size_t kItemsOfThread = 2048;  // their vectors stay in the cache
 
 void requireFinite(const Output& rows, const std::string& layer) {
   if (!std::ranges::all_of(rows.values, [](float value) { return std::isfinite(value); })) {
@@ -27,9 +28,20 @@ std::span<const int32_t> itemsLeftOut(const gserver::FeatureSet& features, int32
   return features.seenItems(user, seen == Seen::kInTrainingOrHeldOut);
 }
 
-Ranker::Ranker(TrainedModel& model)
-    : prediction_(predictionLayers(model.machine().model(), model.serving()).front()),
-      threads_(model.pool().shares()) {
+Ranker::Ranker(const std::function<void(size_t pieces, const Work&)>& inLanes) {
+  // The first vectors tell how wide all are.
+  inLanes(1, [&](TrainedModel& lane, size_t piece) {
+    prediction_ = predictionLayers(lane.machine().model(), lane.serving()).front();
+    threads_ = lane.pool().shares();
+    chooseItems(lane);
+    if (lane.serving().has_item_vector()) addVectors(lane, piece);
+  });
+  if (!search_) return;
+  inLanes((items_.size() - 1) / (kItemsOfThread * threads_),
+          [&](TrainedModel& lane, size_t piece) { addVectors(lane, piece + 1); });
+}
+
+void Ranker::chooseItems(const TrainedModel& model) {
   const gserver::FeatureSet& features = model.features();
   if (features.column(Entity::kUser).empty() || features.column(Entity::kItem).empty()) {
     throw math::Error(
@@ -39,11 +51,21 @@ Ranker::Ranker(TrainedModel& model)
   if (items_.empty()) throw math::Error("the model knows no items");
   placeOf_.assign(features.count(Entity::kItem), -1);
   for (int32_t place = 0; place < std::ssize(items_); ++place) placeOf_[items_[place]] = place;
-  if (!model.serving().has_item_vector()) return;
-  Output vectors = model.rowsOf(model.serving().item_vector(), Entity::kItem, items_);
+}
+
+void Ranker::addVectors(TrainedModel& model, size_t piece) {
+  const size_t each = kItemsOfThread * threads_, first = piece * each;
+  const auto items = std::span(items_).subspan(first, std::min(each, items_.size() - first));
+  const Output vectors = model.rowsOf(model.serving().item_vector(), Entity::kItem, items);
   requireFinite(vectors, model.serving().item_vector());
-  width_ = vectors.width;
-  search_ = math::Catalogue::on(model.device(), std::move(vectors.values), width_);
+  if (piece == 0) {
+    width_ = vectors.width;
+    search_ = math::Catalogue::on(model.device(), items_.size(), width_);
+  }
+  if (vectors.width != width_) {
+    throw math::Error("the items' vectors have {} values and then {}", width_, vectors.width);
+  }
+  search_->set(first, vectors.values);
 }
 
 size_t Ranker::usersAtOnce(int k) const {

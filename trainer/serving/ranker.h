@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -22,7 +23,9 @@ class Ranker {
   // A Match's candidate is an item's number.
   using Lists = math::Catalogue::Lists;
 
-  explicit Ranker(TrainedModel& model);
+  using Work = std::function<void(TrainedModel& lane, size_t piece)>;
+  // `inLanes` does the work for each piece, in any order and on any threads.
+  explicit Ranker(const std::function<void(size_t pieces, const Work&)>& inLanes);
 
   // How many users one call of `rank` should take.
   size_t usersAtOnce(int k) const;
@@ -32,6 +35,8 @@ class Ranker {
   void predictScores(TrainedModel& model, std::span<const int32_t> users, Lists& lists) const;
 
  private:
+  void chooseItems(const TrainedModel& model);
+  void addVectors(TrainedModel& model, size_t piece);
   Lists rankByVectors(TrainedModel& model, std::span<const int32_t> users, int k,
                       Seen leftOut) const;
   Lists rankByPredictions(TrainedModel& model, std::span<const int32_t> users, int k,
@@ -39,7 +44,7 @@ class Ranker {
   void scoreByNetwork(TrainedModel& model, std::span<const int32_t> users, Lists& lists) const;
 
   std::string prediction_;
-  size_t threads_;
+  size_t threads_ = 1;
   std::vector<int32_t> items_;    // the candidates
   std::vector<int32_t> placeOf_;  // each item's place among them, or -1
   int64_t width_ = 0;

@@ -59,7 +59,9 @@ std::string rankingFigures(TrainedModel model, const gserver::TableData& data,
   if (depths.empty()) return "";
   const auto [shallowest, deepest] = std::ranges::minmax(depths);
   if (shallowest < 1) throw math::Error("ranking_depths must be 1 or more, not {}", shallowest);
-  const Ranker ranker(model);
+  const Ranker ranker([&](size_t pieces, const Ranker::Work& work) {
+    for (size_t piece = 0; piece < pieces; ++piece) work(model, piece);
+  });
   const Seen leftOut =
       part == gserver::DataPart::kTest ? Seen::kInTrainingOrHeldOut : Seen::kInTraining;
   const auto wanted = wantedByUser(data.pairs(part), model.features(), leftOut);

@@ -200,12 +200,14 @@ std::vector<int32_t> ServedModel::usersNamed(const std::optional<Names>& keys) c
 const Ranker& ServedModel::ranker() {
   if (ranker_ != nullptr) return *ranker_;
   requireFeatures();
-  lanes_->run(1, [&](TrainedModel& lane, size_t /*piece*/) {
-    const Ranker* none = nullptr;
-    auto made = std::make_unique<const Ranker>(lane);
-    if (ranker_.compare_exchange_strong(none, made.get())) std::ignore = made.release();
-    return [] {};
+  auto made = std::make_unique<const Ranker>([&](size_t pieces, const Ranker::Work& work) {
+    lanes_->run(pieces, [&](TrainedModel& lane, size_t piece) -> Delivery {
+      work(lane, piece);
+      return [] {};
+    });
   });
+  const Ranker* none = nullptr;
+  if (ranker_.compare_exchange_strong(none, made.get())) std::ignore = made.release();
   return *ranker_;
 }
 

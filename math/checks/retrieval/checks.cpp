@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "math/best_matches.h"
+#include "math/catalogue.h"
 #include "math/checks/trial.h"
 #include "math/error.h"
 
@@ -11,6 +11,7 @@ struct Search {
   int queries;
   int candidates;
   int k;
+  int spread = 6;  // of the values; the smaller, the more ties
 };
 
 // Small whole numbers give exact scores, and many ties.
@@ -19,52 +20,57 @@ void checkSearch(Device& device, const Search& search) {
   std::mt19937 random(search.candidates);
   const auto draw = [&](int rows) {
     std::vector<float> values(static_cast<size_t>(rows) * kWidth);
-    for (float& value : values) value = static_cast<float>(random() % 13) - 6;
+    for (float& value : values)
+      value =
+          static_cast<float>(static_cast<int>(random() % (2 * search.spread + 1)) - search.spread);
     return values;
   };
   const std::vector<float> queries = draw(search.queries), candidates = draw(search.candidates);
-  // Later queries have more barred, so that their list must grow.
-  const auto isBarred = [](int64_t query, int id) { return (id * 7 + query) % 500 < query; };
-  std::vector<int32_t> barred;
-  int64_t answered = 0;
-  BestMatches(device, 1, candidates, kWidth, search.k)
-      .search(
-          queries,
-          [&](int64_t query) {
-            barred.clear();
-            for (int id = 0; id < search.candidates; ++id) {
-              if (isBarred(query, id)) barred.push_back(id);
-            }
-            return std::span<const int32_t>(barred);
-          },
-          [&](int64_t query, std::span<const Match> found) {
-            std::vector<Match> wanted;
-            for (int id = 0; id < search.candidates; ++id) {
-              if (isBarred(query, id)) continue;
-              const double score = sumOver(0, kWidth, [&](int c) {
-                return queries[query * kWidth + c] * candidates[id * kWidth + c];
-              });
-              wanted.push_back({id, static_cast<float>(score)});
-            }
-            std::ranges::sort(wanted, isBetter);
-            wanted.resize(std::min<size_t>(wanted.size(), search.k));
-            if (query != answered++ || found.size() != wanted.size() ||
-                !std::ranges::equal(found, wanted, [](const Match& a, const Match& b) {
-                  return a.candidate == b.candidate && a.score == b.score;
-                })) {
-              throw Error("query {} has the wrong {} best of {} candidates", query, search.k,
-                          search.candidates);
-            }
-          });
-  if (answered != search.queries) throw Error("only {} queries were answered", answered);
+  const auto catalogue = Catalogue::on(device, search.candidates, kWidth);
+  const size_t half = search.candidates / 2;
+  catalogue->set(half, std::span(candidates).subspan(half * kWidth));
+  catalogue->set(0, std::span(candidates).first(half * kWidth));
+
+  std::vector<std::vector<int32_t>> barred(search.queries);
+  Catalogue::Lists wanted(search.queries);
+  for (int query = 0; query < search.queries; ++query) {
+    for (int id = 0; id < search.candidates; ++id) {
+      if ((id * 7 + query) % 500 < query) {
+        barred[query].push_back(id);
+        continue;
+      }
+      const double score = sumOver(0, kWidth, [&](int c) {
+        return queries[query * kWidth + c] * candidates[id * kWidth + c];
+      });
+      wanted[query].push_back({id, static_cast<float>(score)});
+    }
+    std::ranges::sort(wanted[query], isBetter);
+    wanted[query].resize(std::min<size_t>(wanted[query].size(), search.k));
+  }
+
+  ThreadPool pool(1);
+  // The later search has more barred, so that their list must grow.
+  for (const size_t count : {1, search.queries}) {
+    const Catalogue::Lists found = catalogue->search(
+        std::span(queries).first(count * kWidth), std::span(barred).first(count), search.k, pool);
+    if (!std::ranges::equal(found, std::span(wanted).first(count))) {
+      throw Error("{} queries get the wrong {} best of {} candidates", count, search.k,
+                  search.candidates);
+    }
+  }
 }
 
 }  // namespace
 
 void addRetrievalChecks(Checks& checks) {
   checks.push_back({"bestMatches", [](Device& device) {
-                      for (const Search& search :
-                           {Search{1, 1, 3}, {520, 37, 10}, {3, 4200, 1}, {3, 4200, 600}}) {
+                      for (const Search& search : {Search{1, 1, 3},
+                                                   {520, 37, 10},
+                                                   {3, 4200, 1},
+                                                   {3, 4200, 600},
+                                                   {20, 700, 10, 0},
+                                                   {20, 700, 30, 1},
+                                                   {20, 700, 100, 1000}}) {
                         checkSearch(device, search);
                       }
                     }});
