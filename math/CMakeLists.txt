@@ -13,7 +13,6 @@ list(APPEND kernel_loops cpu/loops/base.cpp cpu/loops/plain_steps.cpp
 
 add_library(paddle_math STATIC
   ${kernel_loops}
-  best_matches.cpp
   catalogue.cpp
   cgroup.cpp
   cpu/blas.cpp
@@ -32,6 +31,7 @@ add_library(paddle_math STATIC
   cpu/product_loops.cpp
   cpu/product_task.cpp
   cpu/winograd_convolution.cpp
+  gpu_catalogue.cpp
   installation.cpp
   loop_program.cpp
   matrix.cpp

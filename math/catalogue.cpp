@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 
 #include "math/cpu/flush_denormals.h"
 #include "math/cpu/vector_targets.h"
+#include "math/gpu_catalogue.h"
+#include "math/matrix.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "math/catalogue.cpp"
@@ -26,42 +29,18 @@ constexpr int kPanel = 64;
 constexpr int kTile = 6;
 constexpr size_t kQueriesOfThread = 64 * kTile;  // they stay in the core's own cache
 
-// The best candidates so far of some queries, as heaps with the worst on top.
-struct Leaders {
-  std::span<std::vector<Match>> heaps;
+// One thread's part of a search.
+struct Scan {
+  const float* panels;
+  size_t candidates;
+  size_t width;
+  const float* tiles;
   Catalogue::Barred barred;
   size_t k;
-  int64_t candidates;
-  std::vector<float> floors;  // a score must beat its query's
-
-  void offer(size_t query, int64_t candidate, float score) {
-    if (!(score > floors[query]) || candidate >= candidates ||
-        std::ranges::binary_search(barred[query], candidate)) {
-      return;
-    }
-    std::vector<Match>& heap = heaps[query];
-    const Match match{static_cast<int32_t>(candidate), score};
-    if (heap.size() < k) {
-      heap.push_back(match);
-      if (heap.size() < k) return;
-      std::ranges::make_heap(heap, isBetter);
-    } else {
-      replaceWorst(heap, match);
-    }
-    floors[query] = heap.front().score;
-  }
-
-  static void replaceWorst(std::span<Match> heap, Match match) {
-    size_t hole = 0;
-    for (size_t child = 1; child < heap.size(); child = 2 * hole + 1) {
-      child += size_t{isBetter(heap[child], heap[std::min(child + 1, heap.size() - 1)])};
-      if (!isBetter(match, heap[child])) break;
-      heap[hole] = heap[child];
-      hole = child;
-    }
-    heap[hole] = match;
-  }
+  std::span<std::vector<Match>> lists;
 };
+
+size_t roundUp(size_t count, size_t unit) { return (count + unit - 1) / unit * unit; }
 
 }  // namespace
 }  // namespace math
@@ -78,13 +57,13 @@ constexpr int kVectors = kLanes == 16 ? 4 : 2;  // a tile's sums nearly fill the
 constexpr int kColumns = kVectors * kLanes;
 
 // Writes the scores if any beats its row's floor. Returns a bit for each such row.
-HWY_INLINE unsigned scoreTile(const float* tile, const float* columns, int64_t width,
+HWY_INLINE unsigned scoreTile(const float* tile, const float* columns, size_t width,
                               const float* floors, float* scores) {
   const Tag tag;
   hn::Vec<Tag> sums[kTile][kVectors];
 #pragma GCC unroll 24
   for (int i = 0; i < kTile * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(tag);
-  int64_t left = width;
+  size_t left = width;
   do {
 #pragma GCC unroll 6
     for (int row = 0; row < kTile; ++row) {
@@ -97,15 +76,20 @@ HWY_INLINE unsigned scoreTile(const float* tile, const float* columns, int64_t w
     tile += kTile;
     columns += kPanel;
   } while (--left > 0);
-  unsigned rows = 0;
+  hn::Mask<Tag> beats[kTile];
+  auto any = hn::FirstN(tag, 0);
 #pragma GCC unroll 6
   for (int row = 0; row < kTile; ++row) {
     auto most = sums[row][0];
 #pragma GCC unroll 4
     for (int v = 1; v < kVectors; ++v) most = hn::Max(most, sums[row][v]);
-    rows |= unsigned{!hn::AllFalse(tag, most > hn::Set(tag, floors[row]))} << row;
+    beats[row] = most > hn::Set(tag, floors[row]);
+    any = hn::Or(any, beats[row]);
   }
-  if (rows == 0) return 0;
+  if (hn::AllFalse(tag, any)) return 0;
+  unsigned rows = 0;
+#pragma GCC unroll 6
+  for (int row = 0; row < kTile; ++row) rows |= unsigned{!hn::AllFalse(tag, beats[row])} << row;
 #pragma GCC unroll 24
   for (int i = 0; i < kTile * kVectors; ++i) {
     hn::Store(sums[i / kVectors][i % kVectors], tag, scores + i * kLanes);
@@ -113,40 +97,139 @@ HWY_INLINE unsigned scoreTile(const float* tile, const float* columns, int64_t w
   return rows;
 }
 
-void offerRow(const float* scores, size_t query, int64_t firstCandidate, Leaders& leaders) {
-  const Tag tag;
-  uint64_t places = 0;
-#pragma GCC unroll 4
-  for (int v = 0; v < kVectors; ++v) {
-    uint64_t bits = 0;
-    hn::StoreMaskBits(tag, hn::Load(tag, scores + v * kLanes) > hn::Set(tag, leaders.floors[query]),
-                      reinterpret_cast<uint8_t*>(&bits));
-    places |= bits << v * kLanes;
-  }
-  for (; places != 0; places &= places - 1) {
-    const int place = std::countr_zero(places);
-    leaders.offer(query, firstCandidate + place, scores[place]);
-  }
-}
+// The candidates that may be among one query's k best, in the order of their numbers. They are
+// thinned out and ranked by counting, since a heap or a sort would mispredict every other branch.
+class Contenders {
+ public:
+  static size_t roomFor(size_t k) { return mostKept(k) + kColumns + kLanes; }
 
-void scanPanels(const float* tiles, const float* panels, int64_t width, Leaders& leaders) {
-  constexpr int64_t kLine = 16;
+  Contenders(size_t k, std::span<const int32_t> barred, float* scores, int32_t* numbers)
+      : k_(k), barred_(barred), scores_(scores), numbers_(numbers) {}
+
+  // `scores` are those of `count` candidates from `first` on. Raises the floor now and then.
+  void offer(const float* scores, size_t first, size_t count, float& floor) {
+    const Tag tag;
+    uint64_t places = 0;
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      uint64_t bits = 0;
+      hn::StoreMaskBits(tag, hn::Load(tag, scores + v * kLanes) > hn::Set(tag, floor),
+                        reinterpret_cast<uint8_t*>(&bits));
+      places |= bits << v * kLanes;
+    }
+    places &= ~uint64_t{0} >> (64 - count);
+    for (; !barred_.empty() && size_t(barred_[0]) < first + count; barred_ = barred_.subspan(1)) {
+      if (size_t(barred_[0]) >= first) places &= ~(uint64_t{1} << (barred_[0] - first));
+    }
+    for (; places != 0; places &= places - 1, ++size_) {
+      const int place = std::countr_zero(places);
+      scores_[size_] = std::min(scores[place], FLT_MAX);
+      numbers_[size_] = static_cast<int32_t>(first + place);
+    }
+    if (size_ > mostKept(k_)) floor = thinOut();
+  }
+
+  std::vector<Match> best() {
+    constexpr size_t kMostCounted = 255;  // counting takes time in the square of this
+    if (size_ > k_ + slack()) thinOut();
+    std::vector<Match> ranked(size_);
+    if (size_ > kMostCounted) {
+      for (size_t i = 0; i < size_; ++i) ranked[i] = {numbers_[i], scores_[i]};
+      std::ranges::sort(ranked, [](const Match& a, const Match& b) { return isBetter(a, b); });
+    } else {
+      padScores();
+      uint8_t ties[kMostCounted] = {};
+      for (size_t i = 0; i < size_; ++i) {
+        const size_t better = countAbove(scores_[i]);
+        ranked[better + ties[better]++] = {numbers_[i], scores_[i]};
+      }
+    }
+    ranked.resize(std::min(k_, size_));
+    return ranked;
+  }
+
+ private:
+  static size_t mostKept(size_t k) { return 2 * k + 8; }
+  size_t slack() const { return k_ / 8 + 2; }
+  void padScores() { hn::StoreU(hn::Set(Tag(), -INFINITY), Tag(), scores_ + size_); }
+
+  size_t countAbove(float bound) const {
+    const Tag tag;
+    size_t count = 0;
+    for (size_t i = 0; i < size_; i += kLanes) {
+      count += hn::CountTrue(tag, hn::LoadU(tag, scores_ + i) > hn::Set(tag, bound));
+    }
+    return count;
+  }
+
+  // A score that k contenders reach, and that few more exceed.
+  float findFloor() const {
+    float low = scores_[0], high = scores_[0];
+    for (size_t i = 1; i < size_; ++i) {
+      low = std::min(low, scores_[i]);
+      high = std::max(high, scores_[i]);
+    }
+    // At least k reach `low`, and fewer exceed `high`.
+    while (true) {
+      const auto middle = static_cast<float>((double{low} + high) / 2);
+      if (!(low < middle && middle < high)) return countAbove(low) < k_ ? low : high;
+      const size_t count = countAbove(middle);
+      if (count - k_ <= slack()) return middle;  // too few wrap around
+      (count < k_ ? high : low) = middle;
+    }
+  }
+
+  // Returns the score that a later candidate must beat.
+  float thinOut() {
+    padScores();
+    const float floor = findFloor();
+    auto tiesWanted = static_cast<int64_t>(k_ - countAbove(floor));
+    size_t kept = 0;
+    for (size_t i = 0; i < size_; ++i) {
+      const float score = scores_[kept] = scores_[i];
+      numbers_[kept] = numbers_[i];
+      kept += size_t{score > floor};
+      if (score == floor && tiesWanted-- > 0) ++kept;
+    }
+    size_ = kept;
+    return floor;
+  }
+
+  size_t k_;
+  std::span<const int32_t> barred_;  // those still to come
+  float* scores_;
+  int32_t* numbers_;
+  size_t size_ = 0;
+};
+
+void scanPanels(const Scan& scan) {
+  constexpr size_t kLine = 16;
+  const size_t queries = scan.lists.size(), width = scan.width, room = Contenders::roomFor(scan.k);
+  std::vector<float> keptScores(queries * room), floors(roundUp(queries, kTile), INFINITY);
+  std::vector<int32_t> keptNumbers(queries * room);
+  std::vector<Contenders> contenders;
+  contenders.reserve(queries);
+  for (size_t query = 0; query < queries; ++query) {
+    contenders.emplace_back(scan.k, scan.barred[query], &keptScores[query * room],
+                            &keptNumbers[query * room]);
+    floors[query] = -INFINITY;
+  }
   HWY_ALIGN float scores[kTile * kColumns];
-  const size_t queries = leaders.floors.size();
-  const float* floors = leaders.floors.data();
-  for (int64_t first = 0; first < leaders.candidates; first += kColumns) {
-    const float* panel = panels + first / kPanel * kPanel * width;
+  for (size_t first = 0; first < scan.candidates; first += kColumns) {
+    const size_t count = std::min<size_t>(kColumns, scan.candidates - first);
+    const float* panel = scan.panels + first / kPanel * kPanel * width;
     const float* ahead = panel + kPanel * width;
-    for (size_t query = 0; query < queries; query += kTile) {
-      for (int64_t i = 0; i < width; i += kLine, ahead += kLine) __builtin_prefetch(ahead, 0, 2);
-      unsigned rows =
-          scoreTile(tiles + query * width, panel + first % kPanel, width, floors + query, scores);
+    for (size_t tile = 0; tile < queries; tile += kTile) {
+      for (size_t i = 0; i < width; i += kLine, ahead += kLine) __builtin_prefetch(ahead, 0, 2);
+      unsigned rows = scoreTile(scan.tiles + tile * width, panel + first % kPanel, width,
+                                &floors[tile], scores);
       for (; rows != 0; rows &= rows - 1) {
-        const int row = std::countr_zero(rows);
-        offerRow(scores + row * kColumns, query + row, first, leaders);
+        const size_t row = std::countr_zero(rows);
+        contenders[tile + row].offer(scores + row * kColumns, first, count, floors[tile + row]);
       }
     }
   }
+  std::ranges::transform(contenders, scan.lists.begin(), &Contenders::best);
 }
 
 }  // namespace
@@ -159,25 +242,25 @@ namespace {
 
 HWY_EXPORT(scanPanels);
 
-size_t roundUp(size_t count, size_t unit) { return (count + unit - 1) / unit * unit; }
-
-// `to` has room for whole groups. The last is filled with zeros.
+// Writes the rows as the members of groups, from member `first` on.
 template <size_t kGroup>
-void interleave(std::span<const float> rows, size_t width, float* to) {
-  const size_t count = rows.size() / width;
-  for (size_t row = 0; row < roundUp(count, kGroup); ++row) {
-    float* first = to + row / kGroup * kGroup * width + row % kGroup;
-    for (size_t i = 0; i < width; ++i) first[i * kGroup] = row < count ? rows[row * width + i] : 0;
+void interleave(std::span<const float> rows, size_t width, size_t first, float* groups) {
+  for (size_t member = first; !rows.empty(); ++member, rows = rows.subspan(width)) {
+    float* to = groups + member / kGroup * kGroup * width + member % kGroup;
+    for (size_t i = 0; i < width; ++i) to[i * kGroup] = rows[i];
   }
 }
 
 class HostCatalogue final : public Catalogue {
  public:
-  HostCatalogue(Device& device, std::span<const float> candidates, int64_t width)
-      : width_(width), count_(candidates.size() / width) {
-    requireMemory(device, static_cast<double>(candidates.size_bytes()), "the items' vectors");
-    panels_ = device.allocate(roundUp(count_, kPanel) * width_ * sizeof(float));
-    interleave<kPanel>(candidates, width_, panels());
+  HostCatalogue(Device& device, size_t count, size_t width) : count_(count), width_(width) {
+    const size_t bytes = roundUp(count, kPanel) * width * sizeof(float);
+    requireMemory(device, static_cast<double>(bytes), "the items' vectors");
+    panels_ = device.allocate(bytes);
+  }
+
+  void set(size_t first, std::span<const float> candidates) override {
+    interleave<kPanel>(candidates, width_, first, panels());
   }
 
   size_t blockRows(size_t threads) const override { return kQueriesOfThread * threads; }
@@ -187,11 +270,18 @@ class HostCatalogue final : public Catalogue {
     const size_t each =
         std::min(kQueriesOfThread, roundUp(lists.size() / pool.shares() + 1, kTile));
     pool.forEachInTurn(static_cast<int>(roundUp(lists.size(), each) / each), [&](int64_t block) {
+      const FlushDenormals flushing;
       const size_t first = block * each, count = std::min(each, lists.size() - first);
-      Leaders leaders{std::span(lists).subspan(first, count), barred.subspan(first, count),
-                      std::min<size_t>(k, count_), static_cast<int64_t>(count_),
-                      std::vector<float>(count, -INFINITY)};
-      searchBlock(queries.subspan(first * width_, count * width_), leaders);
+      std::vector<float> tiles(roundUp(count, kTile) * width_);
+      interleave<kTile>(queries.subspan(first * width_, count * width_), width_, 0, tiles.data());
+      const Scan scan{.panels = panels(),
+                      .candidates = count_,
+                      .width = width_,
+                      .tiles = tiles.data(),
+                      .barred = barred.subspan(first, count),
+                      .k = std::min<size_t>(k, count_),
+                      .lists = std::span(lists).subspan(first, count)};
+      HWY_DYNAMIC_DISPATCH(scanPanels)(scan);
     });
     return lists;
   }
@@ -199,57 +289,16 @@ class HostCatalogue final : public Catalogue {
  private:
   float* panels() const { return static_cast<float*>(panels_->handle()); }
 
-  void searchBlock(std::span<const float> queries, Leaders& leaders) const {
-    const FlushDenormals flushing;
-    leaders.floors.resize(roundUp(leaders.heaps.size(), kTile), INFINITY);
-    for (std::vector<Match>& heap : leaders.heaps) heap.reserve(leaders.k);
-    std::vector<float> tiles(leaders.floors.size() * width_);
-    interleave<kTile>(queries, width_, tiles.data());
-    HWY_DYNAMIC_DISPATCH(scanPanels)(tiles.data(), panels(), static_cast<int64_t>(width_), leaders);
-    for (std::vector<Match>& heap : leaders.heaps) std::ranges::sort(heap, isBetter);
-  }
-
-  size_t width_;
   size_t count_;
+  size_t width_;
   std::unique_ptr<Buffer> panels_;
-};
-
-class GpuCatalogue final : public Catalogue {
- public:
-  GpuCatalogue(Device& device, std::vector<float> candidates, int64_t width)
-      : device_(device), candidates_(std::move(candidates)), width_(width) {}
-
-  size_t blockRows(size_t /*threads*/) const override { return BestMatches::kBlockOfGpu; }
-
-  Lists search(std::span<const float> queries, Barred barred, int k,
-               ThreadPool& /*pool*/) override {
-    if (!best_ || k_ != k) {
-      best_.reset();
-      best_ = std::make_unique<BestMatches>(device_, 1, candidates_, width_, k_ = k);
-    }
-    Lists lists(barred.size());
-    best_->search(
-        queries, [&](int64_t query) { return std::span(barred[query]); },
-        [&](int64_t query, std::span<const Match> best) {
-          lists[query].assign(best.begin(), best.end());
-        });
-    return lists;
-  }
-
- private:
-  Device& device_;
-  std::vector<float> candidates_;
-  int64_t width_;
-  int k_ = 0;
-  std::unique_ptr<BestMatches> best_;
 };
 
 }  // namespace
 
-std::unique_ptr<Catalogue> Catalogue::on(Device& device, std::vector<float> candidates,
-                                         int64_t width) {
-  if (device.traits().isHost) return std::make_unique<HostCatalogue>(device, candidates, width);
-  return std::make_unique<GpuCatalogue>(device, std::move(candidates), width);
+std::unique_ptr<Catalogue> Catalogue::on(Device& device, size_t count, size_t width) {
+  if (device.traits().isHost) return std::make_unique<HostCatalogue>(device, count, width);
+  return makeGpuCatalogue(device, count, width);
 }
 
 }  // namespace math
