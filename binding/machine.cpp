@@ -1,8 +1,8 @@
 #include "binding/machine.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "gserver/engine/model_outline.h"
 #include "gserver/gradient_machine.h"
 #include "gserver/model_parts.h"
 #include "gserver/watched_training.h"
@@ -78,10 +78,6 @@ Machine::Machine(std::shared_ptr<Runtime> runtime, const std::string& config,
   machine_ = std::make_unique<gserver::GradientMachine>(job, runtime_->device(), runtime_->pool(),
                                                         trains_ ? &trainData_ : nullptr, &testData_,
                                                         std::move(options));
-  const gserver::ModelOutline outline(*job.mutable_model_config());
-  for (const auto* evaluator : outline.evaluators()) {
-    evaluators_.emplace_back(evaluator->name(), evaluator->type());
-  }
 }
 
 Machine::~Machine() = default;
@@ -160,11 +156,11 @@ void Machine::train() {
   hasTrained_ = true;
 }
 
-Figures Machine::finishPass() { return figuresOf(machine_->finishTrainPass()); }
+gserver::Summary Machine::finishPass() { return machine_->finishTrainPass(); }
 
 double Machine::cost() { return machine_->watched().cost(); }
 
-Figures Machine::batchFigures() { return figuresOf(machine_->watched().summary()); }
+gserver::Summary Machine::batchSummary() { return machine_->watched().summary(); }
 
 LayerRows Machine::output(const std::string& layer) {
   gserver::PredictedOutput::Storage storage;
@@ -180,20 +176,11 @@ void Machine::startTest() { machine_->test().start(); }
 
 void Machine::test() { machine_->test().runBatch(); }
 
-Figures Machine::finishTest() { return figuresOf(machine_->test().progress()); }
+gserver::Summary Machine::finishTest() { return machine_->test().progress(); }
 
 std::vector<LayerRows> Machine::predict() {
   machine_->test().run();
   return std::exchange(predictions_, {});
-}
-
-Figures Machine::figuresOf(const gserver::Summary& summary) const {
-  Figures figures{summary.cost, summary.samples, {}};
-  for (size_t i = 0; i < summary.texts.size(); ++i) {
-    std::get<2>(figures).emplace_back(evaluators_.at(i).first, evaluators_[i].second,
-                                      summary.texts[i]);
-  }
-  return figures;
 }
 
 }  // namespace binding

@@ -3,18 +3,15 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
-#include <tuple>
-#include <utility>
 #include <vector>
 
 #include "binding/fed_batch.h"
 #include "binding/runtime.h"
+#include "gserver/metrics.h"
 
 namespace gserver {
 class GradientMachine;
 struct OutputRows;
-struct Summary;
 }  // namespace gserver
 
 namespace binding {
@@ -32,10 +29,6 @@ struct LayerRows {
   std::vector<int32_t> subSequenceStarts;
   std::vector<float> scores;
 };
-
-// The summed cost, the number of samples, and each evaluator's name, type and text.
-using Figures =
-    std::tuple<double, int64_t, std::vector<std::tuple<std::string, std::string, std::string>>>;
 
 // The layers that `outputs` need, of a serialised ModelConfig.
 std::vector<std::string> layersFor(const std::string& model,
@@ -71,26 +64,24 @@ class Machine {
   // Runs the fed batch up to its update, unless that has been done.
   void pause();
   void train();
-  Figures finishPass();
+  gserver::Summary finishPass();
   // Of the latest training batch.
   double cost();
-  Figures batchFigures();
+  gserver::Summary batchSummary();
   LayerRows output(const std::string& layer);
   void readGradient(const std::string& parameter, std::span<float> gradient);
 
   void startTest();
   void test();
-  Figures finishTest();
+  gserver::Summary finishTest();
   std::vector<LayerRows> predict();
 
  private:
   int indexOf(const std::string& parameter, size_t size) const;
-  Figures figuresOf(const gserver::Summary& summary) const;
 
   std::shared_ptr<Runtime> runtime_;
   FedBatch trainData_, testData_;
   bool trains_;
-  std::vector<std::pair<std::string, std::string>> evaluators_;  // names and types
   std::vector<LayerRows> predictions_;
   std::unique_ptr<gserver::GradientMachine> machine_;
   int passId_ = 0;

@@ -1,5 +1,6 @@
 #include <pybind11/stl.h>
 
+#include "binding/columns.h"
 #include "binding/machine.h"
 #include "binding/module.h"
 
@@ -80,6 +81,14 @@ void addTraining(py::module_& module) {
                    [&](std::span<float> flat) { runtime.drawInitialValues(parameter, flat); });
       });
 
+  py::class_<gserver::Summary>(module, "Summary", py::module_local())
+      .def_readonly("cost", &gserver::Summary::cost)
+      .def_property_readonly("metrics", [](const gserver::Summary& summary) {
+        py::dict metrics;
+        for (const auto& [name, value] : summary.metrics) metrics[toText(name)] = value;
+        return metrics;
+      });
+
   using Holder = std::unique_ptr<Machine, DeleteInTurn>;
   py::class_<Machine, Holder>(module, "Machine", py::module_local())
       .def(py::init([](const std::shared_ptr<Runtime>& runtime, const std::string& config,
@@ -134,7 +143,7 @@ void addTraining(py::module_& module) {
       .def("train", inTurn(&Machine::train))
       .def("finish_pass", inTurn(&Machine::finishPass))
       .def("cost", inTurn(&Machine::cost))
-      .def("batch_figures", inTurn(&Machine::batchFigures))
+      .def("batch_summary", inTurn(&Machine::batchSummary))
       .def("start_test", inTurn(&Machine::startTest))
       .def("test", inTurn(&Machine::test))
       .def("finish_test", inTurn(&Machine::finishTest));

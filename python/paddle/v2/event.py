@@ -6,7 +6,7 @@ import functools
 
 from paddle.config import checks
 
-from .results import Fields, fields_of, metrics_of
+from .results import Fields, fields_of
 from .runner import Runner
 
 __all__ = [
@@ -56,7 +56,7 @@ class EndIteration:
 
     @functools.cached_property
     def metrics(self) -> dict[str, float]:
-        return metrics_of(self._machine.batch_figures())
+        return self._machine.batch_summary().metrics
 
     def outlast_batch(self) -> None:
         """Reads the figures before the next batch replaces them."""

@@ -13,7 +13,6 @@ from . import event
 from .feeder import Feeding
 from .optimizer import Optimizer
 from .parameters import Parameters
-from .results import metrics_of
 from .runner import Purpose, Runner
 from .topology import Layers, Topology
 
@@ -77,7 +76,7 @@ class SGD:
             if pass_id > 0:
                 runner.machine.start_pass(pass_id)
             self._train_pass(runner, pass_id, reader(), tell, feeding)
-            metrics = metrics_of(runner.machine.finish_pass())
+            metrics = runner.machine.finish_pass().metrics
             tell(event.EndPass(pass_id, metrics, event.GradientMachine(runner)))
 
     def test(self, reader: BatchReader, feeding: Feeding = None) -> event.TestResult:
@@ -104,8 +103,8 @@ class SGD:
             samples += count
         if not samples:
             raise ValueError("the test reader gave no samples")
-        figures = runner.machine.finish_test()
-        return event.TestResult(figures[0] / samples, metrics_of(figures))
+        summary = runner.machine.finish_test()
+        return event.TestResult(summary.cost / samples, summary.metrics)
 
     def save_parameter_to_tar(self, f: IO[bytes]) -> None:
         """Brings lazily updated rows up to date, and writes the average if there is one."""

@@ -319,8 +319,26 @@ def test_metrics_have_the_originals_keys(paddle):
     assert "all.macro-average-F1-score" in metrics
     assert {k: v for k, v in metrics.items() if not k.startswith("all.")} == pytest.approx(
         {"a chunk.precision": 0.5, "a chunk.recall": 1, "a chunk.F1-score": 2 / 3, "top": 0}
-        | {"one.precision": 0.5, "one.recall": 1, "one.F1-score": 2 / 3}
+        | {"one.precision": 0.5, "one.recall": 1, "one.F1-score": 2 / 3},
+        rel=1e-12,
     )
+
+
+def test_metrics_of_edit_distance_and_pairs(paddle):
+    layer, types, evaluator = paddle.layer, paddle.data_type, paddle.evaluator
+    scores = layer.data("scores", types.dense_vector_sequence(3))
+    label = layer.data("label", types.integer_value_sequence(2))
+    score = layer.data("score", types.dense_vector(1))
+    click, query = (layer.data(name, types.integer_value(2)) for name in ("click", "query"))
+    evaluator.ctc_error(scores, label, name="a = b")
+    evaluator.pnpair(score, click, query, name="pairs")
+    none, sgd = paddle.parameters.Parameters(), paddle.optimizer.Momentum()
+    trainer = paddle.trainer.SGD(layer.sum_cost(scores), none, sgd, [label, score, click, query])
+    batch = [(np.eye(3)[[0, 1, 2]], [0, 1, 0], [n], int(n == 3), 0) for n in range(5)]
+    rates = {"error": 1 / 3, "deletion_error": 1 / 3, "sequence_error": 1}
+    rates |= {"insertion_error": 0, "substitution_error": 0}
+    expected = {f"a = b.{key}": rate for key, rate in rates.items()} | {"pairs": 3}
+    assert trainer.test(lambda: [batch]).metrics == pytest.approx(expected)
 
 
 def test_a_script_keeps_its_process(paddle, device, run, tmp_path):
