@@ -22,7 +22,9 @@ void Tally::add(const BatchResults& results, double cost) {
 Summary Tally::summary() {
   Summary summary = summary_;
   for (const auto& statistic : statistics_) {
-    summary.evaluators += summary.texts.emplace_back(statistic->text()) + ' ';
+    const auto [text, metrics] = statistic->read();
+    summary.evaluators += text + ' ';
+    summary.metrics.insert(summary.metrics.end(), metrics.begin(), metrics.end());
   }
   return summary;
 }

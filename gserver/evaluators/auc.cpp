@@ -27,7 +27,7 @@ class BinnedAuc final : public Gatherer<AreaUnderCurve> {
       curve.add(scores[row], std::abs(labels[row]) >= 1, weights[row]);
     }
   }
-  std::string text(AreaUnderCurve& curve) const override { return figure(name_, curve.area()); }
+  Reading read(AreaUnderCurve& curve) const override { return figure(name_, curve.area()); }
 
   std::string name_;
   ScoredLabels rows_;
@@ -74,7 +74,7 @@ class ExactAuc final : public Gatherer<Curve> {
       curve.add(ScoredRow(rankOfScore(scores[row]), isClick(labels[row]), weights[row]));
     }
   }
-  std::string text(Curve& curve) const override { return figure(name_, curve.area()); }
+  Reading read(Curve& curve) const override { return figure(name_, curve.area()); }
 
   std::string name_;
   ScoredLabels rows_;
@@ -128,7 +128,7 @@ class GroupedAuc final : public Gatherer<GroupSample> {
     }
   }
 
-  std::string text(GroupSample& sample) const override {
+  Reading read(GroupSample& sample) const override {
     const auto [weightedArea, weight] = sample.groups.total([](std::span<ScoredRow> rows) {
       const PairCount pairs = countPairs(rows);
       const double own = pairs.hasBothClasses() ? pairs.positives + pairs.negatives : 0;

@@ -31,6 +31,7 @@ class PrecisionRecall : public Gatherer<std::vector<Outcomes>> {
       : scores_(setup.values(0)),
         label_(*setup.inputs[1]),
         weights_(setup.network, setup.weight),
+        name_(setup.config.name()),
         shownClass_(setup.config.positive_label()) {
     if (shownClass_ < -1 || shownClass_ >= scores_.width) {
       throw math::Error("positive_label is {}, but it must be -1 or a class below {}", shownClass_,
@@ -43,12 +44,22 @@ class PrecisionRecall : public Gatherer<std::vector<Outcomes>> {
   KeptColumn weights_;
 
  private:
-  std::string text(std::vector<Outcomes>& classes) const final {
+  Reading read(std::vector<Outcomes>& classes) const final {
     classes.resize(scores_.width);
+    Reading reading;
+    const auto add = [&](const std::string& part, double value) {
+      reading.text += (reading.text.empty() ? "" : " ") + figure(part, value).text;
+      reading.metrics.push_back({name_ + '.' + part, value});
+    };
+    const auto addAll = [&](const std::string& prefix, double precision, double recall) {
+      add(prefix + "precision", precision);
+      add(prefix + "recall", recall);
+      add(prefix + "F1-score", f1Of(precision, recall));
+    };
     if (shownClass_ >= 0) {
-      const Outcomes& own = classes[shownClass_];
-      return fmt::format("positive_label={} precision={:g} recall={:g} F1-score={:g}", shownClass_,
-                         own.precision(), own.recall(), f1Of(own.precision(), own.recall()));
+      reading.text = fmt::format("positive_label={}", shownClass_);
+      addAll("", classes[shownClass_].precision(), classes[shownClass_].recall());
+      return reading;
     }
     Outcomes all;
     double precision = 0;
@@ -58,15 +69,16 @@ class PrecisionRecall : public Gatherer<std::vector<Outcomes>> {
       precision += own.precision() / static_cast<double>(classes.size());
       recall += own.recall() / static_cast<double>(classes.size());
     }
-    std::string shown = fmt::format(
-        "macro-average-precision={:g} macro-average-recall={:g} macro-average-F1-score={:g} "
-        "micro-average-precision={:g}",
-        precision, recall, f1Of(precision, recall), all.precision());
-    if (label_.kind == Signal::Kind::kIds) return shown;
-    return shown + fmt::format(" micro-average-recall={:g} micro-average-F1-score={:g}",
-                               all.recall(), f1Of(all.precision(), all.recall()));
+    addAll("macro-average-", precision, recall);
+    if (label_.kind == Signal::Kind::kIds) {
+      add("micro-average-precision", all.precision());
+    } else {
+      addAll("micro-average-", all.precision(), all.recall());
+    }
+    return reading;
   }
 
+  std::string name_;
   int shownClass_;
 };
 
@@ -211,7 +223,7 @@ Queries::Tally weighPairs(std::span<GradedRow> rows) {
 class PairRatio final : public Gatherer<Queries> {
  public:
   explicit PairRatio(const EvaluatorSetup& setup)
-      : rows_(setup), queries_(setup.network, &setup.ids(2)) {
+      : name_(setup.config.name()), rows_(setup), queries_(setup.network, &setup.ids(2)) {
     setup.ids(1);
   }
 
@@ -229,14 +241,15 @@ class PairRatio final : public Gatherer<Queries> {
     }
   }
 
-  std::string text(Queries& gathered) const override {
+  Reading read(Queries& gathered) const override {
     const auto [agreeing, disagreeing, tied] = gathered.total(weighPairs);
     LOG(INFO) << fmt::format(
         " calc total pos pair: {:g} calc total neg pair: {:g} calc total special pair: {:g}",
         agreeing, disagreeing, tied);
-    return figure(" pos/neg", disagreeing != 0 ? agreeing / disagreeing : agreeing);
+    return figure(name_, disagreeing != 0 ? agreeing / disagreeing : agreeing, " pos/neg");
   }
 
+  std::string name_;
   ScoredLabels rows_;
   KeptColumn queries_;
 };

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
+#include "gserver/metrics.h"
 #include "gserver/network_parts.h"
 #include "gserver/state_archive.h"
 #include "gserver/step.h"
@@ -18,8 +18,7 @@ class Statistic {
  public:
   virtual ~Statistic() = default;
   virtual void add(const BatchResults& results) = 0;
-  // As it stands on a log line.
-  virtual std::string text() = 0;
+  virtual Reading read() = 0;
   virtual void transfer(StateArchive& archive) = 0;
 };
 
@@ -35,7 +34,7 @@ class Evaluator {
   virtual std::unique_ptr<Statistic> newStatistic() const = 0;
 };
 
-// For an evaluator whose statistic is a `Gathered`, which it fills by `gather` and shows by `text`.
+// For an evaluator whose statistic is a `Gathered`, which it fills by `gather` and shows by `read`.
 // A StateArchive must be able to take it.
 template <class Gathered>
 class Gatherer : public Evaluator {
@@ -44,13 +43,13 @@ class Gatherer : public Evaluator {
 
  private:
   virtual void gather(const BatchResults& results, Gathered& gathered) const = 0;
-  virtual std::string text(Gathered& gathered) const = 0;
+  virtual Reading read(Gathered& gathered) const = 0;
 
   class Set final : public Statistic {
    public:
     explicit Set(const Gatherer& owner) : owner_(owner) {}
     void add(const BatchResults& results) override { owner_.gather(results, gathered_); }
-    std::string text() override { return owner_.text(gathered_); }
+    Reading read() override { return owner_.read(gathered_); }
     void transfer(StateArchive& archive) override { archive(gathered_); }
 
    private:

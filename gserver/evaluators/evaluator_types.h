@@ -27,9 +27,9 @@ struct EvaluatorSetup {
   const Signal* weight;  // null if there is none
 };
 
-// `name=value`, as log lines have it.
-inline std::string figure(std::string_view name, double value) {
-  return fmt::format("{}={:g}", name, value);
+// One metric, which log lines show as `label=value`, by default with its name as the label.
+inline Reading figure(const std::string& name, double value, std::string_view label = {}) {
+  return {fmt::format("{}={:g}", label.empty() ? name : label, value), {{name, value}}};
 }
 inline double ratio(double part, double whole) { return whole != 0 ? part / whole : 0; }
 
@@ -48,7 +48,7 @@ class Printer : public Gatherer<std::monostate> {
 
  private:
   void gather(const BatchResults& /*results*/, std::monostate& /*nothing*/) const final {}
-  std::string text(std::monostate& /*nothing*/) const final { return figure(name_, 0); }
+  Reading read(std::monostate& /*nothing*/) const final { return {figure(name_, 0).text, {}}; }
 };
 
 using EvaluatorMaker = std::unique_ptr<Evaluator>(const EvaluatorSetup& setup);

@@ -22,7 +22,8 @@ class WeightedMean final : public Gatherer<Sums> {
   };
 
   WeightedMean(const EvaluatorSetup& setup, std::string label, Formula formula)
-      : label_(std::move(label)),
+      : name_(setup.config.name()),
+        label_(std::move(label)),
         formula_(std::move(formula)),
         input_(*setup.inputs[0]),
         weight_(setup.weight),
@@ -54,12 +55,12 @@ class WeightedMean final : public Gatherer<Sums> {
     }
   }
 
-  std::string text(Sums& sums) const override {
+  Reading read(Sums& sums) const override {
     const double mean = ratio(sums.figures, sums.divisor);
-    return figure(label_, formula_.takesRoot ? std::sqrt(mean) : mean);
+    return figure(name_, formula_.takesRoot ? std::sqrt(mean) : mean, label_);
   }
 
-  std::string label_;
+  std::string name_, label_;
   Formula formula_;
   const Signal& input_;
   const Signal* weight_;

@@ -23,7 +23,8 @@ struct Mean {
 class SequenceError final : public Gatherer<Mean> {
  public:
   explicit SequenceError(const EvaluatorSetup& setup)
-      : label_(errorLabel(setup.config)),
+      : name_(setup.config.name()),
+        label_(errorLabel(setup.config)),
         recordErrors_(errorOfRows(setup)),
         rows_(setup.inputs[0]->rows.extent),
         sequences_(setup.sequences(0)),
@@ -42,9 +43,9 @@ class SequenceError final : public Gatherer<Mean> {
   void gather(const BatchResults& results, Mean& share) const override {
     for (const float sum : results.values(sums_)) share.add(sum > 0 ? 1 : 0);
   }
-  std::string text(Mean& share) const override { return figure(label_, share.value()); }
+  Reading read(Mean& share) const override { return figure(name_, share.value(), label_); }
 
-  std::string label_;
+  std::string name_, label_;
   RecordRows recordErrors_;
   Extent rows_;
   Spans sequences_;
@@ -85,7 +86,7 @@ class RankAuc final : public Gatherer<Mean> {
       area.add(countPairs(rows).area());
     }
   }
-  std::string text(Mean& area) const override { return figure(name_, area.value()); }
+  Reading read(Mean& area) const override { return figure(name_, area.value()); }
 
   std::string name_;
   ScoredLabels rows_;
@@ -174,12 +175,15 @@ class ChunkF1 final : public Gatherer<ChunkCounts> {
     counts.correct += std::ssize(correct);
   }
 
-  std::string text(ChunkCounts& counts) const override {
+  Reading read(ChunkCounts& counts) const override {
     const auto [labelled, predicted, correct] = counts;
-    const double f1 =
-        ratio(static_cast<double>(2 * correct), static_cast<double>(labelled + predicted));
-    return fmt::format("{} true_chunks={} result_chunks={} correct_chunks={}", figure(name_, f1),
-                       labelled, predicted, correct);
+    const auto hits = static_cast<double>(correct);
+    const double f1 = ratio(2 * hits, static_cast<double>(labelled + predicted));
+    return {fmt::format("{} true_chunks={} result_chunks={} correct_chunks={}",
+                        figure(name_, f1).text, labelled, predicted, correct),
+            {{name_ + ".precision", ratio(hits, static_cast<double>(predicted))},
+             {name_ + ".recall", ratio(hits, static_cast<double>(labelled))},
+             {name_ + ".F1-score", f1}}};
   }
 
   std::string name_;
@@ -257,12 +261,18 @@ class EditDistance final : public Gatherer<EditRates> {
     }
   }
 
-  std::string text(EditRates& rates) const override {
-    return fmt::format(
-        "{} error = {:g} deletions error = {:g} insertions error = {:g} substitution error = {:g} "
-        "sequence error = {:g}",
-        name_, rates.all.value(), rates.deletions.value(), rates.insertions.value(),
-        rates.substitutions.value(), rates.sequences.value());
+  Reading read(EditRates& rates) const override {
+    Reading reading{name_, {}};
+    const auto add = [&](const char* label, const char* part, const Mean& rate) {
+      reading.text += fmt::format(" {} = {:g}", label, rate.value());
+      reading.metrics.push_back({name_ + '.' + part, rate.value()});
+    };
+    add("error", "error", rates.all);
+    add("deletions error", "deletion_error", rates.deletions);
+    add("insertions error", "insertion_error", rates.insertions);
+    add("substitution error", "substitution_error", rates.substitutions);
+    add("sequence error", "sequence_error", rates.sequences);
+    return reading;
   }
 
   std::string name_;
