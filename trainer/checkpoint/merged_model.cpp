@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gserver/data/python_process.h"
 #include "math/error.h"
 #include "trainer/checkpoint/parameter_file.h"
 #include "trainer/checkpoint/stored_model.h"
