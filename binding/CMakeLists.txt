@@ -20,6 +20,8 @@ Python_add_library(paddle_engine MODULE WITH_SOABI
   columns.cpp
   description.cpp
   fed_batch.cpp
+  forks.cpp
+  gil.cpp
   machine.cpp
   model.cpp
   module.cpp

@@ -140,7 +140,7 @@ class ModelDescription {
 }  // namespace
 
 void addModelDescription(py::module_& module) {
-  py::class_<ModelDescription>(module, "ModelDescription")
+  py::class_<ModelDescription>(module, "ModelDescription", py::module_local())
       .def(py::init<py::handle, py::function>())
       .def("config", &ModelDescription::config)
       .def("tables", &ModelDescription::tables)

@@ -1,10 +1,13 @@
 // What python/paddle/model.py is built on.
 #include <pybind11/stl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <unordered_set>
 
 #include "binding/columns.h"
+#include "binding/forks.h"
 #include "binding/module.h"
 #include "trainer/serving/served_model.h"
 
@@ -22,8 +25,10 @@ class SignalCheck {
  public:
   void operator()() {
     if (Clock::now() < due_) return;
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (syscall(SYS_gettid) == getpid()) {  // only the main thread handles them
+      const py::gil_scoped_acquire gil;
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    }
     due_ = Clock::now() + kPeriod;
   }
 
@@ -32,12 +37,6 @@ class SignalCheck {
   static constexpr std::chrono::milliseconds kPeriod{100};
   Clock::time_point due_ = Clock::now() + kPeriod;
 };
-
-template <class Work>
-auto withoutGil(const Work& work) {
-  const py::gil_scoped_release released;
-  return work();
-}
 
 template <class TextAt>
 py::list textsOf(size_t count, const TextAt& textAt) {
@@ -141,7 +140,7 @@ Entity entityOf(bool isUser) { return isUser ? Entity::kUser : Entity::kItem; }
 void addModel(py::module_& module) {
   py::class_<ServedModel, std::shared_ptr<ServedModel>>(module, "ServedModel", py::module_local())
       .def(py::init([](const std::string& path, const std::string& device, int gpuId, int threads) {
-        return withoutGil([&] {
+        return betweenForks([&] {
           return std::make_shared<ServedModel>(path,
                                                ServedModel::Setup::on(device, gpuId, threads));
         });

@@ -1,8 +1,10 @@
 #include <pybind11/stl.h>
 
 #include "binding/columns.h"
+#include "binding/forks.h"
 #include "binding/machine.h"
 #include "binding/module.h"
+#include "gserver/data/open_provider.h"
 
 namespace py = pybind11;
 
@@ -15,9 +17,10 @@ auto inTurn(Runtime& runtime, const Work& work) {
   if (!runtime.isUsable()) {
     throw std::runtime_error("a forked process cannot use its parent's GPU; start it with spawn");
   }
-  const py::gil_scoped_release released;
-  const std::lock_guard turn(runtime.turn());
-  return work();
+  return betweenForks([&] {
+    const std::lock_guard turn(runtime.turn());
+    return work();
+  });
 }
 
 template <class Result, class... Arguments>
@@ -42,21 +45,6 @@ py::tuple toPython(const LayerRows& layer) {
                         bytesOf(layer.subSequenceStarts), bytesOf(layer.scores));
 }
 
-// From `Encoder.layout`.
-gserver::SampleLayout layoutOf(const py::list& names, const py::dict& given) {
-  gserver::SampleLayout layout;
-  for (const py::handle entry : given["slots"]) {
-    const auto slot = entry.cast<std::vector<int64_t>>();
-    layout.slots.push_back(
-        {names[layout.slots.size()].cast<std::string>(),
-         {gserver::SlotKind(slot.at(0)), slot.at(1), gserver::SequenceLevel(slot.at(2))},
-         static_cast<int>(slot.at(3)),
-         slot.at(4)});
-  }
-  layout.columnWidths = given["widths"].cast<std::vector<int64_t>>();
-  return layout;
-}
-
 // Freeing a machine's memory is work for the device too.
 struct DeleteInTurn {
   void operator()(Machine* machine) const {
@@ -72,8 +60,7 @@ void addTraining(py::module_& module) {
 
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime", py::module_local())
       .def(py::init([](const std::map<std::string, std::string>& flags) {
-        const py::gil_scoped_release released;
-        return std::make_shared<Runtime>(flags);
+        return betweenForks([&] { return std::make_shared<Runtime>(flags); });
       }))
       .def("description", [](Runtime& runtime) { return runtime.device().traits().description; })
       .def("draw", [](Runtime& runtime, const std::string& parameter, const py::buffer& values) {
@@ -92,8 +79,9 @@ void addTraining(py::module_& module) {
   using Holder = std::unique_ptr<Machine, DeleteInTurn>;
   py::class_<Machine, Holder>(module, "Machine", py::module_local())
       .def(py::init([](const std::shared_ptr<Runtime>& runtime, const std::string& config,
-                       const py::list& names, const py::dict& layout, int purpose) {
-        const gserver::SampleLayout slots = layoutOf(names, layout);
+                       const std::vector<std::string>& names, const std::string& layout,
+                       int purpose) {
+        const gserver::SampleLayout slots = gserver::parseLayout(layout, names);
         return Holder(inTurn(*runtime, [&] {
           return new Machine(runtime, config, slots, static_cast<Machine::Purpose>(purpose));
         }));

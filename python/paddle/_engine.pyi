@@ -72,7 +72,7 @@ class Machine:
         runtime: Runtime,
         config: bytes,
         slot_names: list[str],
-        layout: dict[str, Any],
+        layout: str,
         purpose: int,
         /,
     ) -> None: ...

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +69,7 @@ class Model:
         self._served = _engine.ServedModel(os.fsencode(path), device, gpu_id, threads)
         self._layers = tuple(self._served.prediction_layers())
         self._scorers: dict[tuple[str, ...], _engine.Scorer] = {}
+        self._items: NDArray[Any] | None = None
 
     def _scorer(self, layers: tuple[str, ...]) -> _engine.Scorer:
         if layers not in self._scorers:
@@ -91,22 +91,19 @@ class Model:
         the model has several predictions, it is a dict of them by layer.
         """
         names = self._layers if layers is None else (layers,) if isinstance(layers, str) else layers
+        names = tuple(names)
         table = data if type(data) is dict else _columns.as_table(data)
-        outputs = self._scorer(tuple(names)).predict(table)
+        outputs = self._scorer(names).predict(table)
         if isinstance(layers, str) or (layers is None and len(names) == 1):
             return _prediction_of(outputs[0])
         return dict(zip(names, map(_prediction_of, outputs)))
-
-    @cached_property
-    def _items(self) -> NDArray[Any]:
-        return _as_ids(self._served.keys(False))
 
     def _ids_in(self, given: Any, column: str) -> Any:
         """A table stands for its column."""
         if not _columns.is_table(given):
             return list(given) if isinstance(given, (set, frozenset)) else given
         table = _columns.as_table(given)
-        names = [name for name in table if str(name).lower() == column.lower()]
+        names = [name for name in table if str(name).strip().lower() == column.lower()]
         if not names:
             raise _engine.Error(f'the input has no column "{column}"')
         return table[column if column in names else names[0]]
@@ -125,6 +122,8 @@ class Model:
             users, _columns.take_apart, top_k, include_seen
         )
         lengths, items = (np.frombuffer(part, np.int32) for part in lists)
+        if self._items is None:
+            self._items = _as_ids(self._served.keys(False))
         firsts = np.cumsum(lengths) - lengths
         return {
             user: np.repeat(_as_ids(self._served.keys(True) if keys is None else keys), lengths),

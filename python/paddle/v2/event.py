@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+from typing import Any
 
 from paddle.config import checks
 
@@ -44,19 +44,22 @@ class EndForwardBackward:
 class EndIteration:
     """Only reading `cost` or `metrics`, or keeping the event, waits for the device."""
 
+    cost: float
+    metrics: dict[str, float]
+
     def __init__(
         self, pass_id: int, batch_id: int, gm: GradientMachine, runner: Runner, samples: int
     ) -> None:
         self.pass_id, self.batch_id, self.gm = pass_id, batch_id, gm
         self._machine, self._samples = runner.machine, samples
 
-    @functools.cached_property
-    def cost(self) -> float:
-        return self._machine.cost() / self._samples
-
-    @functools.cached_property
-    def metrics(self) -> dict[str, float]:
-        return self._machine.batch_summary().metrics
+    # Not cached_property: before Python 3.12 it has a lock, which a fork could leave held.
+    def __getattr__(self, name: str) -> Any:
+        if name == "cost":
+            self.cost = self._machine.cost() / self._samples
+        elif name == "metrics":
+            self.metrics = self._machine.batch_summary().metrics
+        return object.__getattribute__(self, name)
 
     def outlast_batch(self) -> None:
         """Reads the figures before the next batch replaces them."""

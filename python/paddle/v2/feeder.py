@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Optional, Union
 
@@ -30,8 +31,8 @@ class Feeder:
         self._of_columns: BatchEncoder | None = None
         self._place = memoryview(bytearray(16)).cast("q")
 
-    def layout(self) -> dict[str, Any]:
-        return self._of_samples.layout()
+    def layout(self) -> str:
+        return json.dumps(self._of_samples.layout())
 
     @property
     def latest_sample(self) -> int:
@@ -93,7 +94,8 @@ def _positions(names: list[str], feeding: Feeding) -> list[int]:
         feeding = {name: position for position, name in enumerate(feeding)}
     for name in names:
         if name not in feeding:
-            raise KeyError(f'feeding lacks the input "{name}"; it has {", ".join(feeding)}')
+            known = ", ".join(map(str, feeding))
+            raise KeyError(f'feeding lacks the input "{name}"; it has {known}')
         if not hasattr(feeding[name], "__index__") or feeding[name] < 0:
             raise ValueError(f'feeding gives "{name}" the column {show(feeding[name])}')
     return [int(feeding[name]) for name in names]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import threading
+import weakref
 from collections.abc import Callable, Sequence
 from typing import IO, Any
 
@@ -37,6 +39,12 @@ class Predictor:
         self._turn = threading.Lock()
         self._runner = Runner(model, inputs, Purpose.PREDICT, prepare)
         self._runner.build(_USUAL_BATCH, {})
+        _predictors.add(self)
+
+    def end_turn(self) -> None:
+        """For the child of a fork, which lacks the thread whose turn it may have been."""
+        self._turn = threading.Lock()
+        self._runner.drop_feeder()
 
     def run(self, batch: Any, feeding: Feeding) -> list[Fields]:
         with self._turn:
@@ -47,6 +55,17 @@ class Predictor:
             fields_of(layer, name in self._generated and layer[2])
             for name, layer in zip(self.outputs, layers)
         ]
+
+
+_predictors: weakref.WeakSet[Predictor] = weakref.WeakSet()
+
+
+def _end_turns() -> None:
+    for predictor in _predictors:
+        predictor.end_turn()
+
+
+os.register_at_fork(after_in_child=_end_turns)
 
 
 class Inference:
@@ -81,23 +100,20 @@ class Inference:
         """An array for each field, or without `flatten_result` a list with one for each layer."""
         wanted = [checks.choice(f, "field", ["value", "id", "prob"]) for f in checks.listed(field)]
         layers = self._predictor.run(input, feeding)
-        results = []
-        for each in wanted:
-            for name, layer in zip(self._predictor.outputs, layers):
-                if layer[each] is None:
-                    others = " and ".join(f'"{key}"' for key in layer if layer[key] is not None)
-                    raise ValueError(f'layer "{name}" has no field "{each}", only {others}')
-            arrays = [layer[each] for layer in layers]
-            if flatten_result and len({array.shape[1:] for array in arrays}) > 1:
-                raise ValueError("the outputs differ in width; pass flatten_result=False")
-            results.append(
-                arrays
-                if not flatten_result
-                else np.concatenate(arrays)
-                if arrays[1:]
-                else arrays[0]
-            )
+        results = [self._field(each, layers, flatten_result) for each in wanted]
         return results[0] if len(results) == 1 else results
+
+    def _field(self, field: str, layers: list[Fields], flatten: bool) -> Any:
+        for name, layer in zip(self._predictor.outputs, layers):
+            if layer[field] is None:
+                others = " and ".join(f'"{key}"' for key in layer if layer[key] is not None)
+                raise ValueError(f'layer "{name}" has no field "{field}", only {others}')
+        arrays = [layer[field] for layer in layers]
+        if not flatten:
+            return arrays
+        if len({array.shape[1:] for array in arrays}) > 1:
+            raise ValueError("the outputs differ in width; pass flatten_result=False")
+        return np.concatenate(arrays) if arrays[1:] else arrays[0]
 
 
 def infer(

@@ -128,13 +128,18 @@ class Runner:
         machine = _engine.Machine(
             self._runtime, config.SerializeToString(), feeder.names, feeder.layout(), self._purpose
         )
-        if self._machine:
-            machine.take_over(self._machine)
+        before = self._machine  # freeing it lets other threads run, so that comes last
+        if before:
+            machine.take_over(before)
         self._machine, self._shapes = machine, shapes
         self._fitted_inputs, self._feeder = inputs, None
         if self._prepare:
             self._prepare(self)
             self._prepare = None
+
+    def drop_feeder(self) -> None:
+        """With whatever part of a batch it holds."""
+        self._feeder = None
 
     def _feeder_for(self, feeding: Feeding) -> Feeder:
         if not self._feeder or feeding != self._feeding:

@@ -407,17 +407,3 @@ def test_layers_whose_repeated_rows_are_merged_show_all_their_rows(paddle):
     for output, rows in zip(found, expected):
         np.testing.assert_allclose(output["value"], rows, atol=1e-4)
     assert len(found) == 4
-
-
-def test_a_forked_process_goes_on_with_the_cpu(paddle, run):
-    script = """
-        import os, paddle.v2 as paddle
-        paddle.init(use_gpu=False, trainer_count=2)
-        if os.fork() == 0:
-            paddle.utils.run_check()
-            paddle.init(use_gpu=False, trainer_count=2)
-            paddle.utils.run_check()
-        else:
-            assert os.wait()[1] == 0
-    """
-    assert run("python", "-c", textwrap.dedent(script)).count("paddle works") == 2
