@@ -24,23 +24,41 @@ void changeEachStep(BatchPlan& plan, std::span<const LoopId> loops, const Visit&
   plan.joinSteps(loops.front());
 }
 
-// Groups ascending ids by owner. `places` gets the place of each, and `inShards` the row that each
-// place has in its owner's shard.
-void dealToOwners(std::span<const int32_t> ids, uint32_t ranks, std::vector<int32_t>& starts,
-                  std::vector<int32_t>& places, std::vector<int32_t>& inShards) {
-  thread_local std::vector<int32_t> rows;
-  rows.resize(ids.size());
-  places.resize(ids.size());
-  inShards.resize(ids.size());
+// Gives each distinct id a place, those of one owner together, and replaces the ids by their
+// places. `inShards` gets the row that each place has in its owner's shard.
+void dealToOwners(std::vector<int32_t>& ids, uint32_t ranks, std::vector<int32_t>& starts,
+                  std::vector<int32_t>& inShards) {
+  struct Distinct {
+    int32_t entry;  // its first
+    uint32_t owner;
+    int32_t turn;  // among its owner's
+  };
+  thread_local std::vector<int32_t> firsts;
+  thread_local std::vector<Distinct> storage;
+  findFirstEntries(ids, firsts);
+  storage.resize(std::max(storage.size(), ids.size()));
+  size_t count = 0;
+  for (int32_t k = 0; k < std::ssize(ids); ++k) {  // a branch would often be mispredicted
+    storage[count].entry = k;
+    count += static_cast<size_t>(firsts[k] == k);
+  }
+  const std::span distinct = std::span(storage).first(count);
   starts.assign(ranks + 1, 0);
-  for (size_t i = 0; i < ids.size(); ++i) {
-    rows[i] = static_cast<int32_t>(ids[i] / ranks);
-    places[i] = starts[ids[i] % ranks]++;
+  for (auto& [entry, owner, turn] : distinct) {
+    const auto id = static_cast<uint32_t>(ids[entry]);
+    owner = id % ranks;
+    ids[entry] = static_cast<int32_t>(id / ranks);
+    turn = starts[owner]++;
   }
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
-  for (size_t i = 0; i < ids.size(); ++i) {
-    places[i] += starts[ids[i] - rows[i] * ranks];
-    inShards[places[i]] = rows[i];
+  inShards.resize(count);
+  for (const auto& [entry, owner, turn] : distinct) {
+    const int32_t place = starts[owner] + turn;
+    inShards[place] = std::exchange(ids[entry], place);
+  }
+  for (size_t k = 0; k < ids.size(); ++k) {
+    const int32_t first = firsts[k];
+    ids[k] = ids[std::max(first, 0)] | first >> 31;  // -1 stays
   }
 }
 
@@ -113,26 +131,26 @@ void ShardedTables::planFetching(BatchPlan& plan) const {
 }
 
 void ShardedTables::renumber(const Use& use, BatchPlan& plan) const {
-  thread_local std::vector<int32_t> ids, distinct, starts, entries, noWeights, places;
-  ids.clear();
+  thread_local std::vector<int32_t> touched, ids;
+  touched.clear();
+  if (use.gradient != nullptr) {
+    for (const RowUse& rows : use.gradient->uses()) {
+      const auto own = plan.read(rows.touchedIds().ids);
+      touched.insert(touched.end(), own.begin(), own.end());
+    }
+  }
+  ids = touched;
   for (const Read& read : use.reads) {
     forEachStep(plan, read.loops, [&](const BatchPlan& step) {
       const auto own = step.read(read.ids);
       ids.insert(ids.end(), own.begin(), own.end());
     });
   }
-  groupById({ids, {}, {}, use.table->rows}, {distinct, starts, entries, noWeights});
-  dealToOwners(distinct, ranks_.size(), plan.table(use.fetched.starts), places,
-               plan.table(use.fetchedIds));
-  plan.setCount(use.fetched.count, std::ssize(distinct));
-  if (use.gradient != nullptr) use.gradient->planPlaces(plan, distinct, places);
+  dealToOwners(ids, ranks_.size(), plan.table(use.fetched.starts), plan.table(use.fetchedIds));
+  plan.setCount(use.fetched.count, std::ssize(plan.table(use.fetchedIds)));
+  if (use.gradient != nullptr) use.gradient->planPlaces(plan, touched, ids);
 
-  // No group is empty, and this way no branch depends on their lengths.
-  for (int32_t k = 0, group = 0; k < std::ssize(entries); ++k) {
-    ids[entries[k]] = places[group];
-    group += static_cast<int32_t>(k + 1 == starts[group + 1]);
-  }
-  auto next = ids.begin();
+  auto next = ids.begin() + std::ssize(touched);
   for (const Read& read : use.reads) {
     changeEachStep(plan, read.loops, [&](BatchPlan& step) {
       const auto first = std::exchange(next, next + std::ssize(step.read(read.ids)));

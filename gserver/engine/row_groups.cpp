@@ -123,10 +123,9 @@ size_t groupByCounting(const Entries& entries, const int32_t* keys, int32_t end,
 // Beyond this, a hash table outgrows the cache and is slower than sorting.
 constexpr size_t kMostHashedEntries = UINT16_MAX;
 
-// firsts[k] = the first entry with entry k's id, or -1 if it has none.
 // Each cell of a hash table goes to the first entry that wants it. Entries that find another id
 // there try again with another hash. Only cells just written are read, so none is ever cleared.
-void findFirstEntries(std::span<const int32_t> entries, int32_t* firsts) {
+void findFirstsByHashing(std::span<const int32_t> entries, int32_t* firsts) {
   thread_local std::vector<uint16_t> table;
   thread_local std::vector<int32_t> storage;
   const int32_t* ids = entries.data();
@@ -161,7 +160,7 @@ void findFirstEntries(std::span<const int32_t> entries, int32_t* firsts) {
 size_t groupByHashing(const Entries& entries, const RowGroups& groups) {
   thread_local std::vector<int32_t> storage;
   int32_t* firsts = roomFor(storage, entries.ids.size());
-  findFirstEntries(entries.ids, firsts);
+  findFirstsByHashing(entries.ids, firsts);
   return groupByCounting(
       entries, firsts, static_cast<int32_t>(entries.ids.size()),
       [ids = entries.ids.data()](int32_t first) { return ids[first]; }, groups);
@@ -203,6 +202,18 @@ void groupById(const Entries& entries, const RowGroups& groups) {
   for (size_t k = 0; k < count; ++k) {
     groups.weights[k] = std::bit_cast<int32_t>(entries.weights[groups.rows[k]]);
     if (!entries.starts.empty()) groups.rows[k] = rowOfEntry[groups.rows[k]];
+  }
+}
+
+void findFirstEntries(std::span<const int32_t> ids, std::vector<int32_t>& firsts) {
+  firsts.resize(ids.size());
+  if (ids.size() <= kMostHashedEntries) return findFirstsByHashing(ids, firsts.data());
+  thread_local std::vector<int32_t> distinct, starts, entries, noWeights;
+  groupById({ids, {}, {}}, {distinct, starts, entries, noWeights});
+  std::ranges::fill(firsts, -1);
+  for (int32_t k = 0, group = 0; k < std::ssize(entries); ++k) {
+    firsts[entries[k]] = entries[starts[group]];
+    group += static_cast<int32_t>(k + 1 == starts[group + 1]);
   }
 }
 

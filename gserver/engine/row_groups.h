@@ -28,6 +28,9 @@ struct RowGroups {
 // looked up, which are still in its cache.
 void groupById(const Entries& entries, const RowGroups& groups);
 
+// firsts[k] = the first entry with entry k's id, or -1 if it has none.
+void findFirstEntries(std::span<const int32_t> ids, std::vector<int32_t>& firsts);
+
 // Cuts each group into runs of at most `length` entries. `runStarts` gets each run's first entry,
 // and `firstRuns` each group's first run; both end with the total.
 void cutIntoRuns(std::span<const int32_t> starts, int length, std::vector<int32_t>& runStarts,

@@ -142,9 +142,9 @@ TouchedRows RowGradient::totalsOnDevice(Step& step) const {
 
 void RowGradient::plan(BatchPlan& plan) const {
   if (leavesToDevice(plan)) return;
-  // Ids must ascend to be merged with those of another use or rank.
+  // Ids must ascend to be merged with those of another use. A sharded table's are renumbered.
   const bool allowsAnyOrder =
-      uses_.size() == 1 && table_.updatesTouchedRows() && table_.shard == nullptr;
+      table_.shard != nullptr || (uses_.size() == 1 && table_.updatesTouchedRows());
   for (const RowUse& use : uses_) use.group(plan, allowsAnyOrder);
   if (!needsUnion()) return;
 
