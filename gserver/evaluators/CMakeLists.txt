@@ -9,6 +9,7 @@ target_sources(paddle_gserver PRIVATE
   kept_rows.cpp
   means.cpp
   printers.cpp
+  result_file.cpp
   scored_row.cpp
   sequence_figures.cpp
   text_printer.cpp)

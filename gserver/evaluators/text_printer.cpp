@@ -3,13 +3,12 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <map>
-#include <mutex>
 #include <optional>
 
 #include "gserver/cluster/sharing.h"
 #include "gserver/evaluators/evaluator_types.h"
 #include "gserver/evaluators/kept_rows.h"
+#include "gserver/evaluators/result_file.h"
 
 namespace gserver {
 namespace {
@@ -43,26 +42,11 @@ std::vector<std::string> readDictionary(const std::string& path) {
   return words;
 }
 
-// The training and test networks each have the printer. They share its file, which is emptied once.
-std::shared_ptr<std::ofstream> openResults(const std::string& path) {
-  static std::mutex mutex;
-  static std::map<fs::path, std::weak_ptr<std::ofstream>> open;
-  const std::lock_guard lock(mutex);
-  std::error_code error;
-  std::weak_ptr<std::ofstream>& known = open[fs::absolute(path, error).lexically_normal()];
-  if (auto file = known.lock()) return file;
-  auto file = std::make_shared<std::ofstream>(path, std::ios::binary);
-  if (!*file) throw math::Error("cannot write result_file \"{}\": {}", path, std::strerror(errno));
-  known = file;
-  return file;
-}
-
 class TextPrinter final : public Printer {
  public:
   explicit TextPrinter(const EvaluatorSetup& setup)
       : Printer(setup),
         input_(*setup.inputs.back()),
-        path_(setup.config.result_file()),
         separator_(setup.config.delimited() ? " " : ""),
         ids_(setup.network.schema.addResult(input_.rows.extent, 1)),
         sampleIds_(setup.network, setup.inputs.size() > 1 ? &setup.ids(0) : nullptr),
@@ -78,15 +62,16 @@ class TextPrinter final : public Printer {
           setup.inputs[0]->rows.extent, isPlain ? input_.rows.extent : input_.rows.sequences.count,
           fmt::format(R"(evaluator "{}": id_input must have one id for each sequence)", name_));
     }
+    const std::string& path = setup.config.result_file();
     if (const std::string& dictionary = setup.config.dict_file(); !dictionary.empty()) {
       words_ = readDictionary(dictionary);
-      if (std::error_code error; fs::equivalent(dictionary, path_, error)) {
+      if (std::error_code error; fs::equivalent(dictionary, path, error)) {
         throw math::Error("result_file would overwrite dict_file, {}", dictionary);
       }
     }
     // Every rank gets all the rows, and the first writes them.
     const Sharing* sharing = setup.network.schema.sharing();
-    if (sharing == nullptr || sharing->ranks().rank() == 0) file_ = openResults(path_);
+    if (sharing == nullptr || sharing->ranks().rank() == 0) file_ = ResultFile::open(path);
   }
 
   void record(Step& step) const override {
@@ -119,8 +104,7 @@ class TextPrinter final : public Printer {
       }
       text += '\n';
     }
-    if (!file_ || *file_ << text << std::flush) return;
-    throw math::Error(R"(evaluator "{}": cannot write {}: {})", name_, path_, std::strerror(errno));
+    if (file_) file_->append(text);
   }
 
  private:
@@ -139,13 +123,12 @@ class TextPrinter final : public Printer {
   }
 
   const Signal& input_;
-  std::string path_;
   std::string separator_;
   Result ids_;
   KeptColumn sampleIds_, scores_;
   KeptStarts starts_, subStarts_, firstSubs_;
   std::optional<std::vector<std::string>> words_;
-  std::shared_ptr<std::ofstream> file_;
+  std::shared_ptr<ResultFile> file_;
 };
 
 }  // namespace

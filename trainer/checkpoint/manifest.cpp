@@ -45,6 +45,7 @@ Json runJson(const Manifest::Run& run) {
                {"records_at_step", run.recordsAtStep},
                {"capacities", run.capacities}};
   if (run.passToDelete) json["pass_to_delete"] = *run.passToDelete;
+  if (!run.resultBytes.empty()) json["result_bytes"] = run.resultBytes;
   return json;
 }
 
@@ -56,6 +57,10 @@ Manifest::Run parseRun(const Json& json) {
   json.at("records_at_step").get_to(run.recordsAtStep);
   json.at("capacities").get_to(run.capacities);
   if (json.contains("pass_to_delete")) run.passToDelete = json.at("pass_to_delete").get<int>();
+  if (json.contains("result_bytes")) json.at("result_bytes").get_to(run.resultBytes);
+  if (std::ranges::any_of(run.resultBytes, [](const auto& file) { return file.second < 0; })) {
+    throw Json::other_error::create(0, "\"result_bytes\" is negative", &json);
+  }
   return run;
 }
 

@@ -69,6 +69,7 @@ struct Manifest {
     int64_t recordsAtStep = kAllRecords;  // lines in the metrics
     std::optional<int> passToDelete;      // once another is whole, under --save_only_one
     Capacities capacities;                // of tests and validations
+    std::map<std::string, int64_t> resultBytes = {};  // by result_file
   };
 
   int pass = 0;

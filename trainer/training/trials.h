@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
+#include "gserver/evaluators/result_file.h"
 #include "trainer/run_folder.h"
 
 namespace trainer {
@@ -23,7 +25,14 @@ class Trials {
   const Manifest::Capacities& capacities() const { return capacities_; }
   void restore(const Manifest::Capacities& capacities);
 
+  // For a job that goes on with a run: its evaluators' files keep what they held when `earlier` was
+  // saved, or everything if that is null or does not say.
+  void continueResults(const StoredModel* earlier) const;
+
  private:
+  gserver::Summary runWhole(const std::function<gserver::Summary()>& trial) const;
+  void continueResultsAt(const gserver::ResultFile::Lengths& lengths) const;
+
   Session& session_;
   gserver::GradientMachine& machine_;
   RunFolder& folder_;
