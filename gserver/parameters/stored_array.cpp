@@ -41,7 +41,26 @@ int64_t heldBefore(int64_t element, int64_t columns, const math::Communicator& r
          (row % ranks.size() == ranks.rank() ? element % columns : 0);
 }
 
+// shares[r] is rank r's part of the values.
+void interleave(const std::vector<std::vector<float>>& shares, int64_t columns, int64_t first,
+                std::span<float> values) {
+  std::vector<int64_t> taken(shares.size());
+  forEachRow(columns, static_cast<int>(shares.size()), first, std::ssize(values),
+             [&](int owner, int64_t done, int64_t length) {
+               std::copy_n(&shares[owner][taken[owner]], length, &values[done]);
+               taken[owner] += length;
+             });
+}
+
 }  // namespace
+
+void forEachPiece(int64_t count, const PieceVisitor& visit) {
+  constexpr int64_t kPieceValues = 1 << 18;
+  std::vector<float> buffer(std::min(count, kPieceValues));
+  for (int64_t first = 0; first < count; first += kPieceValues) {
+    visit(first, std::span(buffer).first(std::min(count - first, kPieceValues)));
+  }
+}
 
 void StoredArray::read(int64_t first, std::span<float> values) const {
   const int64_t count = std::ssize(values);
@@ -50,17 +69,15 @@ void StoredArray::read(int64_t first, std::span<float> values) const {
       device_->read(part, values.data() + done);
     });
   }
-  math::Communicator& ranks = *sharding_.ranks;
-  const int64_t start = heldBefore(first, view_.columns, ranks);
-  std::vector<float> own(heldBefore(first + count, view_.columns, ranks) - start);
+  interleave(sharding_.ranks->allGather<float>(readOwn(first, count)), view_.columns, first,
+             values);
+}
+
+std::vector<float> StoredArray::readOwn(int64_t first, int64_t count) const {
+  const int64_t start = heldBefore(first, view_.columns, *sharding_.ranks);
+  std::vector<float> own(heldBefore(first + count, view_.columns, *sharding_.ranks) - start);
   held().read(start, own);
-  const auto all = ranks.allGather<float>(own);
-  std::vector<int64_t> taken(ranks.size());
-  forEachRow(view_.columns, ranks.size(), first, count,
-             [&](int owner, int64_t done, int64_t length) {
-               std::copy_n(&all[owner][taken[owner]], length, &values[done]);
-               taken[owner] += length;
-             });
+  return own;
 }
 
 void StoredArray::write(int64_t first, std::span<const float> values) const {
@@ -89,14 +106,21 @@ StoredArray StoredArray::held() const {
   return {*device_, view_.rowRange(0, heldBefore(sharding_.wholeRows, 1, *sharding_.ranks))};
 }
 
-void StoredArray::forEachPiece(const std::function<void(int64_t, std::span<float>)>& visit) const {
-  constexpr int64_t kPieceValues = 1 << 18;
-  std::vector<float> piece;
-  for (int64_t first = 0; first < size(); first += kPieceValues) {
-    piece.resize(std::min(kPieceValues, size() - first));
+void StoredArray::forEachPiece(const PieceVisitor& visit) const {
+  gserver::forEachPiece(size(), [&](int64_t first, std::span<float> piece) {
     read(first, piece);
     visit(first, piece);
-  }
+  });
+}
+
+void StoredArray::gatherPieces(const PieceVisitor& visit) const {
+  if (isLocal()) return forEachPiece(visit);
+  gserver::forEachPiece(size(), [&](int64_t first, std::span<float> piece) {
+    const auto shares = sharding_.ranks->gather<float>(readOwn(first, std::ssize(piece)));
+    if (sharding_.ranks->rank() > 0) return;
+    interleave(shares, view_.columns, first, piece);
+    visit(first, piece);
+  });
 }
 
 }  // namespace gserver

@@ -4,11 +4,18 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "gserver/parameters/sharding.h"
 #include "math/device.h"
 
 namespace gserver {
+
+// Is given the values from number `first` on, and may overwrite them.
+using PieceVisitor = std::function<void(int64_t first, std::span<float> piece)>;
+
+// Goes over `count` values in pieces of at most 1 MiB, with one buffer, which starts as zeros.
+void forEachPiece(int64_t count, const PieceVisitor& visit);
 
 // A matrix on a device, seen as one flat run of 32-bit elements. Copying a piece at a time lets
 // a table be loaded and saved without a second copy in memory.
@@ -31,10 +38,15 @@ class StoredArray {
   // The elements that this rank holds, as a local array.
   StoredArray held() const;
 
-  // Calls visit(first, piece) for consecutive pieces of at most 1 MiB, which it has read.
-  void forEachPiece(const std::function<void(int64_t, std::span<float>)>& visit) const;
+  // Reads the pieces in order. Unless it is local, all ranks must call it.
+  void forEachPiece(const PieceVisitor& visit) const;
+  // The same, but a sharded table's pieces go to the first rank alone; the others never `visit`.
+  void gatherPieces(const PieceVisitor& visit) const;
 
  private:
+  // Those of the elements from `first` on that this rank holds.
+  std::vector<float> readOwn(int64_t first, int64_t count) const;
+
   math::Device* device_;
   math::View view_;
   Sharding sharding_;

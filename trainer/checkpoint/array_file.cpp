@@ -2,29 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <bit>
 #include <new>
-#include <vector>
 
 namespace trainer {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 static_assert(sizeof(ParameterHeader) == 16);
-
-constexpr int64_t kPieceValues = int64_t{1} << 18;
-
-// Calls visit(first, piece) over `count` values with one buffer, which starts as zeros, until it
-// returns false.
-template <class Visit>
-bool forEachPiece(int64_t count, const Visit& visit) {
-  std::vector<float> buffer(std::min(count, kPieceValues));
-  for (int64_t first = 0; first < count; first += kPieceValues) {
-    if (!visit(first, std::span(buffer).first(std::min(count - first, kPieceValues)))) return false;
-  }
-  return true;
-}
 
 std::string hexOf(uint64_t hash) { return fmt::format("{:016x}", hash); }
 
@@ -46,20 +31,23 @@ void ArrayFile::write(std::span<const float> values) {
 }
 
 void ArrayFile::write(const gserver::StoredArray& array) {
-  array.forEachPiece([&](int64_t, std::span<float> piece) { write(piece); });
+  array.gatherPieces([&](int64_t, std::span<float> piece) { write(piece); });
 }
 
 bool ArrayFile::read(ParameterHeader& header) {
   return readBytes(std::as_writable_bytes(std::span(&header, 1)));
 }
 
-bool ArrayFile::read(int64_t count, const Sink& sink) {
-  return forEachPiece(count, [&](int64_t first, std::span<float> piece) {
-    if (!readBytes(std::as_writable_bytes(piece))) return false;
+bool ArrayFile::read(int64_t count, const gserver::PieceVisitor& sink) {
+  if (count > file_.bytesLeft() / math::kElementBytes) return false;
+  bool isWhole = true;  // the file may shrink meanwhile
+  gserver::forEachPiece(count, [&](int64_t first, std::span<float> piece) {
+    isWhole = isWhole && readBytes(std::as_writable_bytes(piece));
+    if (!isWhole) return;
     checkFinite(piece);
     sink(first, piece);
-    return true;
   });
+  return isWhole;
 }
 
 bool ArrayFile::read(const gserver::StoredArray& array) {
@@ -68,9 +56,10 @@ bool ArrayFile::read(const gserver::StoredArray& array) {
 }
 
 void ArrayFile::skipRest() {
-  std::vector<std::byte> piece(std::min(file_.bytesLeft(), kPieceValues * math::kElementBytes));
-  while (const size_t count = file_.read(piece))
-    XXH3_64bits_update(hash_.get(), piece.data(), count);
+  const int64_t words = (file_.bytesLeft() + math::kElementBytes - 1) / math::kElementBytes;
+  gserver::forEachPiece(words, [&](int64_t, std::span<float> piece) {
+    XXH3_64bits_update(hash_.get(), piece.data(), file_.read(std::as_writable_bytes(piece)));
+  });
 }
 
 std::string ArrayFile::checksum() const { return hexOf(XXH3_64bits_digest(hash_.get())); }
@@ -115,10 +104,8 @@ std::string checksumOfFile(const Path& path) {
 }
 
 void fillWithZeros(const gserver::StoredArray& array) {
-  forEachPiece(array.size(), [&](int64_t first, std::span<float> zeros) {
-    array.write(first, zeros);
-    return true;
-  });
+  gserver::forEachPiece(array.size(),
+                        [&](int64_t first, std::span<float> zeros) { array.write(first, zeros); });
 }
 
 }  // namespace trainer

@@ -3,7 +3,6 @@
 #include <xxhash.h>
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -23,19 +22,17 @@ struct ParameterHeader {
 // Moves arrays between a device and a file, a piece at a time, and sums the bytes that pass.
 class ArrayFile {
  public:
-  // Is given the values from number `first` on, and may overwrite them.
-  using Sink = std::function<void(int64_t first, std::span<float> piece)>;
-
   explicit ArrayFile(File file);
 
   void write(const ParameterHeader& header);
   void write(std::span<const float> values);
   void write(std::span<const int32_t> indices) { writeBytes(std::as_bytes(indices)); }
+  // Of a sharded one, the other ranks must serve their pieces.
   void write(const gserver::StoredArray& array);
   // These return false if the file ends too soon.
   bool read(ParameterHeader& header);
   bool read(std::span<int32_t> indices) { return readBytes(std::as_writable_bytes(indices)); }
-  bool read(int64_t count, const Sink& sink);
+  bool read(int64_t count, const gserver::PieceVisitor& sink);
   bool read(const gserver::StoredArray& array);
   // Only sums it.
   void skipRest();

@@ -3,11 +3,11 @@
 #include <climits>
 #include <set>
 
+#include "gserver/evaluators/result_file.h"
 #include "math/error.h"
 #include "trainer/checkpoint/array_file.h"
 #include "trainer/checkpoint/describe.h"
 #include "trainer/checkpoint/layout.h"
-#include "trainer/checkpoint/model_loader.h"
 
 namespace trainer {
 namespace {
@@ -18,6 +18,31 @@ void writeFile(const Path& path, std::string_view contents) {
   File file = File::create(path);
   file.write(contents);
   file.startSync();
+}
+
+// So that a power cut does not leave a checkpoint without the text that came before it.
+void syncResults(const Manifest::Run& run) try {
+  for (const auto& [path, bytes] : run.resultBytes) File::open(path).sync();
+} catch (const math::Error&) {  // NOLINT(bugprone-empty-catch): they must not cost a checkpoint
+}
+
+// Adds the file's checksum to the manifest.
+void writeArrays(const Path& folder, const Checkpoint::ArraysOfFile& file, Manifest& manifest) {
+  ArrayFile out(File::create(folder / file.name));
+  if (file.name == kStateFile) {
+    for (const gserver::StoredArray& array : file.arrays) out.write(array);
+    manifest.state->checksum = out.checksum();
+  } else {
+    writeParameter(out, {file.arrays.front(), file.pattern});
+    if (!out.allFinite()) {
+      throw math::Error(
+          "training diverged: parameter \"{}\" is not finite after pass {}, batch {}, and was not "
+          "saved; lower the learning rate, or set gradient_clipping_threshold",
+          file.name, manifest.pass, manifest.batches);
+    }
+    manifest.parameters[file.name].checksum = out.checksum();
+  }
+  out.file().startSync();
 }
 
 // Refuses, before any training, the names that a save would stumble on.
@@ -46,14 +71,15 @@ class FileNames {
 
 std::vector<gserver::StoredArray*> Checkpoint::arrays() {
   std::vector<gserver::StoredArray*> all;
-  for (ParameterArrays& parameter : parameters) all.push_back(&parameter.values);
-  for (gserver::StateArray& part : state) all.push_back(&part.array);
+  for (ArraysOfFile& file : files) {
+    for (gserver::StoredArray& array : file.arrays) all.push_back(&array);
+  }
   return all;
 }
 
 void Checkpoint::serveShards() {
   for (const gserver::StoredArray* array : arrays()) {
-    if (!array->isLocal()) array->forEachPiece([](int64_t, std::span<float>) {});
+    if (!array->isLocal()) array->gatherPieces({});
   }
 }
 
@@ -80,13 +106,12 @@ CheckpointWriter::CheckpointWriter(gserver::GradientMachine& machine, const JobC
           parameter.name());
     }
     names.claim(parameter.name(), "parameter");
-    parameterNames_.push_back(parameter.name());
     common_.parameters[parameter.name()].shape = shapeOf(parameter);
   }
 }
 
 Checkpoint CheckpointWriter::capture(const TrainingPoint& point) const {
-  Checkpoint checkpoint{common_, {}, {}, {}};
+  Checkpoint checkpoint{common_, {}, {}};
   Manifest& manifest = checkpoint.manifest;
   manifest.pass = point.moment.pass;
   manifest.batches = point.moment.batches;
@@ -95,38 +120,27 @@ Checkpoint CheckpointWriter::capture(const TrainingPoint& point) const {
   manifest.bestScore = point.bestScore;
   manifest.bestBy = point.bestBy;
   if (point.run && isWithinPass(point.run->next)) checkpoint.passState = machine_.passState();
-  for (int index = 0; index < std::ssize(parameterNames_); ++index) {
-    checkpoint.parameters.push_back(shownArrays(machine_, index));
-    if (!point.isSettled) checkpoint.parameters.back().values = machine_.values(index);
+  for (int index = 0; index < machine_.model().parameters_size(); ++index) {
+    checkpoint.files.push_back(
+        {machine_.model().parameters(index).name(),
+         {point.isSettled ? machine_.shownValues(index) : machine_.values(index)},
+         machine_.pattern(index)});
   }
   if (!point.run) return checkpoint;
-  checkpoint.state = machine_.stateArrays();
-  manifest.state = {learningMethod_, machine_.stateCounters(), describe(checkpoint.state), ""};
+  const std::vector<gserver::StateArray> state = machine_.stateArrays();
+  checkpoint.files.push_back({kStateFile, {}});
+  for (const gserver::StateArray& part : state)
+    checkpoint.files.back().arrays.push_back(part.array);
+  manifest.state = {learningMethod_, machine_.stateCounters(), describe(state), ""};
+  manifest.run->resultBytes = gserver::ResultFile::lengthsOf(machine_.model());
   return checkpoint;
 }
 
 void CheckpointWriter::write(const Path& folder, const Checkpoint& checkpoint) {
   Manifest manifest = checkpoint.manifest;
   if (features_ != nullptr) manifest.featuresChecksum = writeFeatures(folder / kFeaturesFile);
-  for (size_t index = 0; index < parameterNames_.size(); ++index) {
-    const std::string& name = parameterNames_[index];
-    ArrayFile out(File::create(folder / name));
-    writeParameter(out, checkpoint.parameters[index]);
-    if (!out.allFinite()) {
-      throw math::Error(
-          "training diverged: parameter \"{}\" is not finite after pass {}, batch {}, and was not "
-          "saved; lower the learning rate, or set gradient_clipping_threshold",
-          name, manifest.pass, manifest.batches);
-    }
-    out.file().startSync();
-    manifest.parameters[name].checksum = out.checksum();
-  }
-  if (manifest.state) {
-    ArrayFile out(File::create(folder / kStateFile));
-    for (const gserver::StateArray& state : checkpoint.state) out.write(state.array);
-    out.file().startSync();
-    manifest.state->checksum = out.checksum();
-  }
+  for (const Checkpoint::ArraysOfFile& file : checkpoint.files) writeArrays(folder, file, manifest);
+  if (manifest.run) syncResults(*manifest.run);
   if (checkpoint.passState) {
     writeFile(folder / kPassStateFile, *checkpoint.passState);
     manifest.passStateChecksum = checksumOf(*checkpoint.passState);

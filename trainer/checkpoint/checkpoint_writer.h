@@ -27,14 +27,20 @@ struct TrainingPoint {
 
 // What one save writes. Its arrays are the machine's own, unless a snapshot has replaced them.
 struct Checkpoint {
-  Manifest manifest;  // without the checksums
-  std::vector<ParameterArrays> parameters;
-  std::vector<gserver::StateArray> state;
+  // A parameter's, with its one array, or the training state's.
+  struct ArraysOfFile {
+    std::string name;
+    std::vector<gserver::StoredArray> arrays;
+    gserver::SparsePattern* pattern = nullptr;
+  };
+
+  Manifest manifest;                // without the checksums
+  std::vector<ArraysOfFile> files;  // in the order in which they are written
   std::optional<std::string> passState;
 
-  // In the order in which they are written.
+  // Those of all files, in turn.
   std::vector<gserver::StoredArray*> arrays();
-  // What the other ranks do while the first one writes.
+  // What the other ranks do while the first one reads those.
   void serveShards();
 };
 
@@ -60,7 +66,6 @@ class CheckpointWriter {
   std::string featuresChecksum_;
   std::string learningMethod_;
   Manifest common_;
-  std::vector<std::string> parameterNames_;
   std::map<std::string, std::string> copies_;  // config files and path.txt, by name
 };
 

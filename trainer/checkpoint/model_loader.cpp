@@ -28,10 +28,6 @@ void drawParameters(gserver::GradientMachine& machine) {
   for (int index = 0; index < machine.model().parameters_size(); ++index) draw(machine, index);
 }
 
-ParameterArrays shownArrays(gserver::GradientMachine& machine, int index) {
-  return {machine.shownValues(index), machine.pattern(index)};
-}
-
 void ModelLoader::allowGrowth() {
   if (!model_.hasConfig()) return;
   const paddle::TrainerConfig earlier = model_.config();
@@ -70,8 +66,9 @@ void ModelLoader::loadForTests() {
 
 void ModelLoader::loadParameter(int index) {
   const paddle::ParameterConfig& parameter = machine_.model().parameters(index);
-  ParameterArrays arrays = shownArrays(machine_, index);
-  if (!loadsShownValues_) arrays.values = machine_.values(index);
+  const ParameterArrays arrays{
+      loadsShownValues_ ? machine_.shownValues(index) : machine_.values(index),
+      machine_.pattern(index)};
   ParameterReader reader(model_, parameter, options_);
   const Shape* saved = reader.savedShape();
   if (saved != nullptr && arrays.pattern == nullptr && hasGrown(*saved, shapeOf(parameter))) {

@@ -11,9 +11,6 @@ namespace trainer {
 // Gives every parameter its initial values.
 void drawParameters(gserver::GradientMachine& machine);
 
-// A parameter as tests and saves see it. The machine must have settled.
-ParameterArrays shownArrays(gserver::GradientMachine& machine, int index);
-
 // A model, ours or the original's, on its way into a machine. The model must outlive it.
 class ModelLoader {
  public:

@@ -127,7 +127,7 @@ void ParameterReader::copyTo(ArrayFile& out) {
   writeParameter(out, arrays);
 }
 
-void ParameterReader::readDense(int64_t count, const ArrayFile::Sink& sink) {
+void ParameterReader::readDense(int64_t count, const gserver::PieceVisitor& sink) {
   if (std::cmp_not_equal(header_.values, count)) {
     throw math::Error("{} holds {} values; {}", path(), header_.values, wanted_);
   }

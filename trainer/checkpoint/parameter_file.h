@@ -39,7 +39,7 @@ class ParameterReader {
 
  private:
   void readHeader();
-  void readDense(int64_t count, const ArrayFile::Sink& sink);
+  void readDense(int64_t count, const gserver::PieceVisitor& sink);
   void readSparse(const ParameterArrays& arrays);
   void compareWithManifest(const Shape& shape);
   std::string path() { return in_.file().path().string(); }
