@@ -26,6 +26,7 @@ constexpr size_t kMostFilesSampled = 1000;
 constexpr int64_t kSampledBytes = 8 << 20;  // of all files together
 constexpr int64_t kPiecesOfFile = 8;
 constexpr size_t kMostDifferencesListed = 8;
+constexpr std::string_view kSideTable = "side table ";  // before such a file's name
 
 bool isPlainFile(const Path& path) {
   std::error_code ignored;
@@ -38,6 +39,14 @@ std::vector<std::string> entriesOf(const std::string& files) try {
   if (files.starts_with(kInline)) return nlohmann::json::parse(files.substr(kInline.size()));
   return isPlainFile(files) ? readLines(files) : std::vector<std::string>();
 } catch (const std::exception&) {
+  return {};
+}
+
+// It is for its reader to refuse one that is missing.
+std::vector<std::string> filesOf(const paddle::SideTableConfig& table) try {
+  const std::vector<std::string> names(table.files().begin(), table.files().end());
+  return gserver::expandFileNames(names);
+} catch (const math::Error&) {
   return {};
 }
 
@@ -55,6 +64,19 @@ Manifest::DataFile fingerprint(const std::string& name, int64_t mostBytes) try {
   return {name, size, checksumOf(sample)};
 } catch (const math::Error&) {
   return {name};
+}
+
+std::vector<Manifest::DataFile> fingerprints(std::span<const std::string> names) {
+  const std::span sampled = names.first(std::min(names.size(), kMostFilesSampled));
+  std::vector<Manifest::DataFile> files;
+  for (const std::string& name : sampled) {
+    files.push_back(fingerprint(name, kSampledBytes / std::ssize(sampled)));
+  }
+  if (const std::span rest = names.subspan(sampled.size()); !rest.empty()) {
+    files.push_back({fmt::format("a list of {} more", rest.size()), 0,
+                     checksumOf(fmt::format("{}", fmt::join(rest, "\n")))});
+  }
+  return files;
 }
 
 // An item of a list goes by its name, if it has one.
@@ -119,8 +141,11 @@ void compare(const Settings& before, const Settings& now, std::vector<std::strin
   }
 }
 
-void compare(const std::vector<Manifest::DataFile>& before,
-             const std::vector<Manifest::DataFile>& now, std::vector<std::string>& lines) {
+void compare(const std::vector<Manifest::DataFile>& before, std::vector<Manifest::DataFile> now,
+             std::vector<std::string>& lines) {
+  // Releases up to 1.2.0 did not record these.
+  const auto isSideTable = [](const auto& file) { return file.name.starts_with(kSideTable); };
+  if (std::ranges::none_of(before, isSideTable)) std::erase_if(now, isSideTable);
   const auto [gone, come] =
       std::ranges::mismatch(before, now, {}, &Manifest::DataFile::name, &Manifest::DataFile::name);
   if (gone != before.end() || come != now.end()) {
@@ -149,14 +174,12 @@ std::vector<Manifest::DataFile> fingerprintData(const paddle::TrainerConfig& con
   for (const paddle::DataConfig* data : {&config.data_config(), &config.validation_data_config()}) {
     std::ranges::move(entriesOf(data->files()), std::back_inserter(names));
   }
-  const std::span sampled = std::span(names).first(std::min(names.size(), kMostFilesSampled));
-  std::vector<Manifest::DataFile> files;
-  for (const std::string& name : sampled) {
-    files.push_back(fingerprint(name, kSampledBytes / std::ssize(sampled)));
-  }
-  if (const std::span rest = std::span(names).subspan(sampled.size()); !rest.empty()) {
-    files.push_back({fmt::format("a list of {} more", rest.size()), 0,
-                     checksumOf(fmt::format("{}", fmt::join(rest, "\n")))});
+  std::vector<Manifest::DataFile> files = fingerprints(names);
+  for (const paddle::SideTableConfig& table : tables.side_tables()) {
+    for (Manifest::DataFile& file : fingerprints(filesOf(table))) {
+      file.name.insert(0, kSideTable);
+      files.push_back(std::move(file));
+    }
   }
   return files;
 }
