@@ -3,15 +3,6 @@ include(${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
 add_library(paddle_jobs STATIC
   about.cpp
   checkgrad_job.cpp
-  checkpoint/array_file.cpp
-  checkpoint/checkpoint_writer.cpp
-  checkpoint/layout.cpp
-  checkpoint/manifest.cpp
-  checkpoint/merged_model.cpp
-  checkpoint/model_loader.cpp
-  checkpoint/parameter_file.cpp
-  checkpoint/save_dir.cpp
-  checkpoint/stored_model.cpp
   config_text.cpp
   event_file.cpp
   feature_file.cpp
@@ -40,6 +31,7 @@ target_link_libraries(paddle_jobs
   PUBLIC paddle_gserver paddle_data paddle_discovery paddle_math paddle_proto PkgConfig::glog
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::gflags PkgConfig::xxhash)
 
+add_subdirectory(checkpoint)
 add_subdirectory(cluster)
 add_subdirectory(serving)
 add_subdirectory(training)

@@ -2,15 +2,15 @@
 
 #include <glog/logging.h>
 
-#include <algorithm>
-
 #include "math/error.h"
 #include "trainer/checkpoint/layout.h"
 
 namespace trainer {
 
 RunFolder::RunFolder(const Session& session, const Options& options)
-    : session_(session), options_(options), snapshots_(*session.processors().pool) {
+    : session_(session),
+      options_(options),
+      snapshots_(*session.processors().pool, session.ranks()) {
   const bool keepsBest = session.config().proto.has_selection();
   if (options.trainerId != 0) {
     if (keepsBest) {
@@ -51,10 +51,8 @@ void RunFolder::save(const std::string& name, TrainingPoint point, Writing writi
 }
 
 bool RunFolder::writesInBackground(const std::string& name, Checkpoint& checkpoint) {
-  const std::vector<gserver::StoredArray*> arrays = checkpoint.arrays();
-  if (!std::ranges::all_of(arrays, &gserver::StoredArray::isLocal)) return false;
   queue_.waitUntilAtMost(1);  // the best model and its pass come together
-  std::shared_ptr<math::Buffer> snapshot = snapshots_.take(arrays);
+  std::shared_ptr<math::Buffer> snapshot = snapshots_.take(checkpoint.arrays());
   if (!snapshot) {
     LOG(INFO) << "Memory has no room for a copy of the model, so training waits for this save";
     return false;

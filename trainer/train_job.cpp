@@ -38,13 +38,13 @@ Path modelWithConfig(const Locations& at, const Options& options) {
 // The job may be cut after any batch and within any test. `now_` and `next_` say where it stands.
 class TrainJob {
  public:
-  explicit TrainJob(const Options& options)
+  TrainJob(const Options& options, Resumption::Checks checks)
       : options_(options),
         session_(options, [&](const Locations& at) { return modelWithConfig(at, options); }),
         at_(session_.locations()),
         lastPass_(lastPassOf(at_, options)),
         folder_(session_, options),
-        resumption_(session_, options, lastPass_),
+        resumption_(session_, options, lastPass_, checks),
         start_(session_, options, resumption_.checkpoint()),
         best_(session_, options, folder_),
         machine_(startMachine()),
@@ -56,14 +56,13 @@ class TrainJob {
 
   void run() {
     const std::optional<StoredModel>& checkpoint = resumption_.checkpoint();
-    if (checkpoint && checkpoint->manifest()->run) {
-      folder_.removeSuperseded(checkpoint->path().filename(), *checkpoint->manifest()->run);
-    }
     if (resumption_.jobIsFinished()) {
+      removeSuperseded(*checkpoint);
       LOG(INFO) << "Nothing to do: the job has finished, with " << checkpoint->path().string();
       return;
     }
     logOverview(session_, machine_.model());
+    if (checkpoint || at_.startPass > 0) trials_.continueResults(start_.resumedModel());
     checkpoint ? resume(*checkpoint) : begin();
     savedStep_ = step_;
     schedule_.noteSave();
@@ -112,7 +111,8 @@ class TrainJob {
     LOG(INFO) << fmt::format("Resuming from {}, at pass {}, batch {}", checkpoint.path().string(),
                              manifest.pass, manifest.batches);
     best_.resume(machine_, manifest);
-    start_.initialize(machine_, /*restoresState=*/true);
+    resumption_.load([&] { start_.initialize(machine_, /*restoresState=*/true); });
+    removeSuperseded(checkpoint);
     trials_.restore(run.capacities);
     step_ = machine_.stateCounters().at("steps");
     now_ = {manifest.pass, manifest.batches};
@@ -121,6 +121,12 @@ class TrainJob {
     previousSave_ = isPass ? now_.pass : run.passToDelete;
     if (isWithinPass(next_)) ModelLoader(machine_, checkpoint, {}).resumePass();
     folder_.rewindRecords({at_.startPass, step_, run.recordsAtStep});
+  }
+
+  void removeSuperseded(const StoredModel& checkpoint) {
+    if (const auto& run = checkpoint.manifest()->run) {
+      folder_.removeSuperseded(checkpoint.path().filename(), *run);
+    }
   }
 
   void train() {
@@ -305,7 +311,11 @@ class TrainJob {
 
 void runTrainJob(const Options& options) {
   exitOnStopSignals();
-  TrainJob(options).run();
+  try {
+    TrainJob(options, Resumption::Checks::kWhileLoading).run();
+  } catch (const Resumption::NeedsChecksBeforehand&) {
+    TrainJob(options, Resumption::Checks::kBeforehand).run();
+  }
 }
 
 }  // namespace trainer

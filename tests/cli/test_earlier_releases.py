@@ -1,5 +1,6 @@
 """What earlier releases stored, in releases/, opens whole."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -52,3 +53,35 @@ def test_a_model_of_1_1_0_predicts_as_it_did(release, build, model):
     done = subprocess.run(command, cwd=release.folder, check=True, capture_output=True)
     expected = [1.0286894, 0.3489417, 0.16206685, 0.54374635]
     assert [float(line) for line in done.stdout.split()[1:]] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.fixture
+def cut_run(project):
+    """1.2.0 saved pass 0, and was stopped by a signal after batch 17 of pass 1."""
+    shutil.copytree(RELEASES / "1.2.0", project.folder, dirs_exist_ok=True)
+    return project
+
+
+def assert_ends_as_with_1_2_0(log):
+    figures = re.findall(r" (?:Pass=\d .* AvgCost|Test samples=6 cost)=(\S+) Eval: auc=(\S+)", log)
+    expected = [0.224352, 0.635747, 0.258599, 0.6, 0.237985, 0.593891, 0.259753, 0.4]
+    assert [float(x) for line in figures for x in line] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("other_extents", [False, True])
+def test_a_run_of_1_2_0_that_was_cut_within_a_pass_resumes(cut_run, other_extents):
+    if other_extents:  # as when a later release lays its steps out otherwise
+        cut_run.edit("output/resume-point/manifest.json", '"capacity_3"', '"unknown"')
+        cut_run.edit("output/resume-point/manifest.json", '"test": [', '"test": [1, 1, 1, 1, 1,')
+    text = (cut_run / "kinds.txt").read_text()
+    log = cut_run.run("--resume", "--num_passes=3")
+    assert "Resuming from ./output/resume-point, at pass 1, batch 17" in log
+    assert_ends_as_with_1_2_0(log)
+    whole = (cut_run / "kinds.txt").read_text()
+    assert whole.startswith(text) and whole.count("\n") == 3 * (60 + 6)
+
+
+@pytest.mark.parametrize("flags", [["--start_pass=1"], ["--resume", "--num_passes=3"]])
+def test_a_pass_of_1_2_0_goes_on_as_it_did(cut_run, flags):
+    shutil.rmtree(cut_run / "output/resume-point")
+    assert_ends_as_with_1_2_0(cut_run.run(*flags))

@@ -241,6 +241,47 @@ def test_a_signal_saves_while_the_provider_is_blocked(project, part, command):
     assert_same_run(project)
 
 
+def print_labels(project):
+    """Returns the text that an uncut run of three passes leaves in the file `labels`."""
+    with open(project / "config.py", "a") as config:
+        config.write('seqtext_printer_evaluator(maxid_layer(probability), "labels")\n')
+    project.run("--save_dir=whole", "--num_passes=3")
+    return (project / "labels").read_text()
+
+
+def test_a_result_file_gets_each_line_once(project):
+    whole = print_labels(project)
+    assert whole.count("\n") == 3 * (30 + 10)
+    project.run("--resume")
+    for flags in (["--resume"], ["--start_pass=1", "--num_passes=1"]):
+        project.run(*flags)
+        assert (project / "labels").read_text() == whole[: len(whole) // 3 * 2]
+    assert "--seed was 1" in project.fail("--resume", "--seed=2")
+    with open(project / "labels", "a") as labels:
+        labels.write("0\t 1\n1")  # as if a job had been killed after its checkpoint
+    project.run("--resume", "--num_passes=3")
+    assert (project / "labels").read_text() == whole
+
+    (project / "labels").unlink()
+    assert "the rest is lost" in project.run("--resume", "--num_passes=4")
+    assert (project / "labels").read_text().count("\n") == 30 + 10
+
+
+@pytest.mark.parametrize("part", ["train", "test"])
+def test_so_it_does_if_a_pass_or_a_test_is_cut(project, part):
+    project.edit("provider.py", "=declare_slots", "=declare_slots, pool_size=8")
+    hang_at_a_sample(project, part, "open('hung', 'w'); time.sleep(600)")
+    (project / "hung").touch()
+    whole = print_labels(project)
+    (project / "hung").unlink()
+    with running(project, "--saving_period=0") as (job, log):
+        wait_for(project / "hung")
+        job.send_signal(signal.SIGTERM)
+        assert "Stopped by a signal at pass 1" in "".join(log)
+    project.run("--resume", "--num_passes=3")
+    assert (project / "labels").read_text() == whole
+
+
 def test_a_signal_during_start_up_ends_the_job_at_once(project):
     project.edit(
         "config.py", "METHODS =", "import time; open('hung', 'w'); time.sleep(600)\nMETHODS ="
@@ -310,6 +351,17 @@ def test_a_damaged_checkpoint_is_passed_over(project, file):
     assert_same_run(project)
 
 
+def test_a_damaged_checkpoint_supersedes_no_other(project):
+    project.run("--save_dir=whole", "--num_passes=3", "--save_only_one")
+    project.run("--num_passes=1", "--save_dir=first")
+    project.run("--save_only_one")
+    shutil.copytree(project / "first/pass-00000", project / "output/pass-00000")
+    (project / LAST / "users").write_bytes(b"")
+    log = project.run("--resume", "--num_passes=3", "--save_only_one")
+    assert "Resuming from ./output/pass-00000" in log
+    assert project.contents("output/pass-00002") == project.contents("whole/pass-00002")
+
+
 def test_a_job_that_must_start_again_overwrites_nothing(project):
     flags = [*tables(project), "--num_passes=1"]
     project.run(*flags)
@@ -344,6 +396,13 @@ def test_changed_tables_are_refused_even_if_only_the_best_model_was_saved(projec
     shutil.rmtree(project / "output/pass-00000")
     (project / "parts/3.csv").unlink()
     assert "data file 4 was parts/3.csv, and is now parts/4.csv" in project.fail("--resume", *flags)
+
+
+def test_a_changed_side_table_is_refused(project):
+    shutil.copytree(Path(__file__).parent / "releases/1.2.0", project.folder, dirs_exist_ok=True)
+    project.run("--resume")
+    project.edit("items.csv", "i2,game", "i2,book")
+    assert "side table items.csv has other contents" in project.fail("--resume", "--num_passes=3")
 
 
 def test_a_seed_from_the_clock_and_the_config_come_from_the_checkpoint(project):

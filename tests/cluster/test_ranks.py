@@ -59,6 +59,27 @@ def test_a_deepfm_on_tables_validates_and_stops_as_on_one_rank(cluster):
     cluster.assert_same_weights("one/best", "output/best")
 
 
+def test_training_goes_on_while_a_sharded_table_is_written(cluster):
+    cluster.edit("config.py", '"user", 50)', '"user", 70001)')  # more than one piece
+    cluster.run("--save_dir=one")
+    # The first save's file cannot be opened, as on a file server that hangs.
+    samples = cluster.samples(30)
+    samples[0]["python"] = """
+import os
+if not os.path.exists("output/.unfinished-pass-00000"):
+    os.mkdir("output/.unfinished-pass-00000")
+    os.mkfifo("output/.unfinished-pass-00000/users")
+"""
+    cluster.set_data("train", samples)
+    cluster.on(2).start()
+    cluster.wait_until(lambda: " Pass=1 " in cluster.log())
+    written = (cluster / "output/.unfinished-pass-00000/users").read_bytes()
+    (cluster / "users").write_bytes(written)
+    expected = cluster.read_parameter("one/pass-00000/users")
+    assert max(abs(a - b) for a, b in zip(cluster.read_parameter("users"), expected)) < 2e-5
+    assert len(written) == (cluster / "one/pass-00000/users").stat().st_size
+
+
 def test_predictions_are_written_once_and_in_order(cluster):
     cluster.run("--num_passes=1")
     flags = ["--job=test", "--init_model_path=output/pass-00000", "--config_args=predict=1"]

@@ -10,6 +10,7 @@
 #include "math/cgroup.h"
 #include "math/cpu/cpu_device.h"
 #include "math/error.h"
+#include "trainer/cluster/placement.h"
 
 namespace trainer {
 namespace {
@@ -38,6 +39,13 @@ struct Plan {
     return std::exchange(size, size + source.size());
   }
 
+  // It is copied by the caller.
+  void addSharded(StoredArray* array) {
+    const int64_t columns = array->view().columns;
+    copies[array] = {nullptr, size, array->size() / columns, columns, columns};
+    size += array->size();
+  }
+
   // A table's rows lie among their state. If all of that is wanted, one sweep copies it faster.
   void addNeighbours(const std::vector<StoredArray*>& arrays) {
     int64_t begin = INT64_MAX, end = 0, wanted = 0;
@@ -63,8 +71,9 @@ struct Plan {
   int64_t size = 0;
 };
 
-// Memory that is merely promised can still get the job killed, so a quarter stays free.
-int64_t spareBytes(const math::Device& host) {
+// Memory that is merely promised can still get the job killed, so a quarter stays free. A machine's
+// other ranks may share our limit, and hold about as much as we do.
+int64_t spareBytes(const math::Device& host, int processes) {
   auto bytes = static_cast<int64_t>(host.availableBytes());
   if (const std::optional<int64_t> limit = math::cgroupMemoryLimit()) {
     int64_t heldKilobytes = 0;
@@ -75,7 +84,7 @@ int64_t spareBytes(const math::Device& host) {
         heldKilobytes += word == "Rss:" ? kilobytes : -kilobytes;
       }
     }
-    bytes = std::min(bytes, *limit - heldKilobytes * 1024);
+    bytes = std::min(bytes, *limit - processes * heldKilobytes * 1024);
   }
   return bytes / 4 * 3;
 }
@@ -88,10 +97,13 @@ void offerBack(const math::Buffer& buffer, size_t bytes) {
 
 }  // namespace
 
-Snapshots::Snapshots(math::ThreadPool& pool) : pool_(pool), host_(math::openCpuDevice(pool)) {}
+Snapshots::Snapshots(math::ThreadPool& pool, math::Communicator& ranks)
+    : pool_(pool),
+      processesOnMachine_(Placement(ranks).processesOnMachine),
+      host_(math::openCpuDevice(pool)) {}
 
 std::shared_ptr<math::Buffer> Snapshots::borrow(int64_t bytes) try {
-  if (bytes > spareBytes(*host_)) return nullptr;
+  if (bytes > spareBytes(*host_, processesOnMachine_)) return nullptr;
   std::unique_lock lock(mutex_);
   std::unique_ptr<math::Buffer> buffer = std::move(spare_[bytes]);
   lock.unlock();
@@ -107,10 +119,14 @@ std::shared_ptr<math::Buffer> Snapshots::borrow(int64_t bytes) try {
 
 std::shared_ptr<math::Buffer> Snapshots::take(std::span<StoredArray* const> arrays) {
   std::map<const math::Buffer*, std::vector<StoredArray*>> byBuffer;
-  for (StoredArray* array : arrays) {
-    if (array->size() > 0) byBuffer[array->view().buffer].push_back(array);
-  }
   Plan plan{pool_.shares()};
+  for (StoredArray* array : arrays) {
+    if (!array->isLocal()) {
+      plan.addSharded(array);
+    } else if (array->size() > 0) {
+      byBuffer[array->view().buffer].push_back(array);
+    }
+  }
   for (const auto& [buffer, neighbours] : byBuffer) plan.addNeighbours(neighbours);
 
   std::shared_ptr<math::Buffer> snapshot = borrow(plan.size * math::kElementBytes);
@@ -125,6 +141,12 @@ std::shared_ptr<math::Buffer> Snapshots::take(std::span<StoredArray* const> arra
     pool_.forEachInTurn(count, copy);
   } else {
     for (int index = 0; index < count; ++index) copy(index);
+  }
+  for (StoredArray* array : arrays) {
+    if (array->isLocal()) continue;
+    array->gatherPieces([to = &memory[plan.copies[array].offset]](int64_t first, auto piece) {
+      std::ranges::copy(piece, to + first);
+    });
   }
   for (auto& [array, view] : plan.copies) {
     view.buffer = snapshot.get();

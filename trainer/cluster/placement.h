@@ -9,7 +9,8 @@ struct Placement {
   explicit Placement(math::Communicator& ranks);
 
   int machines = 1;
-  int placeOnMachine = 0;  // this rank's, from 0
+  int processesOnMachine = 1;  // ranks that are threads share one
+  int placeOnMachine = 0;      // this rank's, from 0
   // The cores that a rank has to itself, and at least 1. It is the least of any rank, since all
   // must plan as many batches at a time.
   int cores = 1;

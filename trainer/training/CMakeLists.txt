@@ -1,6 +1,4 @@
 target_sources(paddle_jobs PRIVATE
-  ../checkpoint/save_queue.cpp
-  ../checkpoint/snapshot.cpp
   best_model.cpp
   record_rewind.cpp
   resumption.cpp

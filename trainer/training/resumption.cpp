@@ -19,25 +19,6 @@ void passOver(const Path& folder, std::string_view reason) {
   LOG(WARNING) << "Cannot resume from " << folder.string() << ": " << reason;
 }
 
-// The first file that the manifest does not vouch for.
-std::optional<std::string> damagedFile(const Path& folder, const Manifest& manifest, bool withState,
-                                       math::ThreadPool& pool) {
-  std::vector<std::pair<std::string, std::string>> files;
-  if (withState) files.emplace_back(kStateFile, manifest.state->checksum);
-  for (const auto& [name, saved] : manifest.parameters) files.emplace_back(name, saved.checksum);
-  if (manifest.featuresChecksum) files.emplace_back(kFeaturesFile, *manifest.featuresChecksum);
-  if (manifest.passStateChecksum) files.emplace_back(kPassStateFile, *manifest.passStateChecksum);
-  std::vector<char> isWhole(files.size());
-  pool.forEachInTurn(static_cast<int>(files.size()), [&](int64_t i) {
-    const Path path = folder / files[i].first;
-    std::error_code ignored;
-    isWhole[i] = is_regular_file(path, ignored) && checksumOfFile(path) == files[i].second ? 1 : 0;
-  });
-  const auto damaged = std::ranges::find(isWhole, 0);
-  if (damaged == isWhole.end()) return std::nullopt;
-  return files[damaged - isWhole.begin()].first;
-}
-
 }  // namespace
 
 Path Resumption::modelWithConfig(const Locations& at) {
@@ -45,10 +26,12 @@ Path Resumption::modelWithConfig(const Locations& at) {
   return saved.empty() ? Path() : saved.front().folder;
 }
 
-Resumption::Resumption(const Session& session, const Options& options, int lastPass)
+Resumption::Resumption(const Session& session, const Options& options, int lastPass, Checks checks)
     : session_(session),
       options_(options),
       lastPass_(lastPass),
+      // Ranks could not all start again if one failed alone.
+      defersChecks_(checks == Checks::kWhileLoading && session.ranks().size() == 1),
       seed_(options.seed),
       data_(fingerprintData(session.config().proto)) {
   if (!options.resume) return;
@@ -99,15 +82,14 @@ void Resumption::choose() {
   if (session_.ranks().rank() == 0) {
     endingIsUnderWay_ = session_.config().proto.has_selection() && exists(at.saveDir / kEndingFile);
     const std::vector<Saved> found = newestFirst(at, /*warns=*/true);
-    for (const auto& [folder, manifest] : found) {
-      if (!manifest.state) break;
-      const auto damaged =
-          damagedFile(folder, manifest, !finishes(manifest), *session_.processors().pool);
+    for (const Saved& saved : found) {
+      if (!saved.manifest.state) break;
+      const std::optional<std::string> damaged = damagedFile(saved);
       if (!damaged) {
-        chosen = folder;
+        chosen = saved.folder;
         break;
       }
-      passOver(folder, fmt::format("{} is missing or damaged", *damaged));
+      passOver(saved.folder, fmt::format("{} is missing or damaged", *damaged));
     }
     witness = chosen.empty() && !found.empty() ? found.front().folder.string() : chosen;
     if (const auto model = modelInSaveDir(at.saveDir); found.empty() && at.startPass == 0 &&
@@ -126,6 +108,37 @@ void Resumption::choose() {
   endingIsUnderWay_ = session_.ranks().fromEach(char{endingIsUnderWay_}).front() != 0;
   if (!chosen.empty()) checkpoint_.emplace(chosen);
   if (!witness.empty()) witness_ = {witness, readManifest(witness).value()};
+}
+
+// The first file that the manifest does not vouch for. A finished job loads none.
+std::optional<std::string> Resumption::damagedFile(const Saved& saved) const {
+  const Manifest& manifest = saved.manifest;
+  const bool isLoaded = !finishes(manifest);
+  std::vector<std::pair<std::string, std::string>> files;
+  if (isLoaded) files.emplace_back(kStateFile, manifest.state->checksum);
+  for (const auto& [name, entry] : manifest.parameters) files.emplace_back(name, entry.checksum);
+  const int64_t deferred = isLoaded && defersChecks_ ? std::ssize(files) : 0;
+  if (manifest.featuresChecksum) files.emplace_back(kFeaturesFile, *manifest.featuresChecksum);
+  if (manifest.passStateChecksum) files.emplace_back(kPassStateFile, *manifest.passStateChecksum);
+  std::vector<char> isWhole(files.size());
+  session_.processors().pool->forEachInTurn(static_cast<int>(files.size()), [&](int64_t i) {
+    const Path path = saved.folder / files[i].first;
+    std::error_code ignored;
+    isWhole[i] = static_cast<char>(is_regular_file(path, ignored) &&
+                                   (i < deferred || checksumOfFile(path) == files[i].second));
+  });
+  const auto damaged = std::ranges::find(isWhole, 0);
+  if (damaged == isWhole.end()) return std::nullopt;
+  return files[damaged - isWhole.begin()].first;
+}
+
+void Resumption::load(const std::function<void()>& loading) const try {
+  loading();
+} catch (const math::MachineError&) {
+  throw;
+} catch (const math::Error&) {
+  if (defersChecks_) throw NeedsChecksBeforehand();
+  throw;
 }
 
 bool Resumption::finishes(const Manifest& manifest) const {
