@@ -163,6 +163,7 @@ FORMS = {
     "object arrays": lambda columns: {name: as_objects(v) for name, v in columns.items()},
     "masked arrays": lambda columns: {n: as_masked(v, KINDS[n]) for n, v in columns.items()},
     "extra columns": lambda columns: {0: object(), "stars": "?", **columns, "other": [1]},
+    "pandas arrays": lambda columns: {n: v.array for n, v in as_pandas(columns, "objects").items()},
     **{
         f"pandas {form}": lambda columns, form=form: as_pandas(columns, form)
         for form in ("floats", "nullable", "categories", "objects", "arrow")
@@ -207,6 +208,20 @@ def test_a_pandas_row_is_one_row(models):
     table = pytest.importorskip("pandas").DataFrame(draw_rows(1, seed=1, gaps=0))
     table["tags"] = [["a", "b"]]
     assert models.clicks.predict(table.iloc[0]).tolist() == models.clicks.predict(table).tolist()
+
+
+def test_a_frames_columns_are_read_however_it_stores_them(models):
+    pd = pytest.importorskip("pandas")
+    columns = {"user": [1, 2, 3], "item": [4, 5, 6], "shop": [0] * 3, "tags": [0] * 3}
+    columns["price"] = [7, 8, 9]
+    expected = models.expected(columns)
+    backwards = models.expected({name: cells[::-2] for name, cells in columns.items()})
+    frame = pd.DataFrame(np.array(list(columns.values())).T.copy(), columns=list(columns))
+    unread = pd.DataFrame([[0, 0]] * 3, columns=["other", "other"])
+    for table in (frame, pd.concat([frame, unread], axis=1), frame.astype("Sparse[int]")):
+        assert models.clicks.predict(table).tolist() == expected
+        assert models.clicks.predict(table[::-2]).tolist() == backwards
+    assert list(models.clicks.predict(frame, iter(["item_vector"]))) == ["item_vector"]
 
 
 def test_large_requests_and_empty_ones(models):
