@@ -3,7 +3,9 @@
 
 #include <numeric>
 #include <random>
+#include <unordered_map>
 
+#include "gserver/engine/row_groups.h"
 #include "gserver/parameters/initial_values.h"
 #include "math/cluster/thread_ranks.h"
 #include "math/cpu/cpu_device.h"
@@ -180,6 +182,22 @@ TEST(SharedBatches, MemoryFollowsTheShardAndTrafficTheRowsTouched) {
   EXPECT_EQ(bytesSent(100), bytesSent(100'000));
 }
 
+TEST(ShardedTables, FirstEntriesAreFoundAmongFewOrMany) {
+  std::mt19937 random(1);
+  for (const int count : {0, 1, 300, 65'535, 70'000}) {
+    for (const int rows : {3, 200'000}) {
+      std::vector<int32_t> ids, expected, firsts;
+      std::unordered_map<int32_t, int32_t> seen{{-1, -1}};
+      for (int k = 0; k < count; ++k) {
+        ids.push_back(k % 7 == 0 ? -1 : static_cast<int32_t>(random() % rows));
+        expected.push_back(seen.try_emplace(ids.back(), k).first->second);
+      }
+      gserver::findFirstEntries(ids, firsts);
+      EXPECT_EQ(firsts, expected);
+    }
+  }
+}
+
 TEST(ShardedArray, AnyPiecesReadAndPruneAsTheWholeDoes) {
   for (int seed = 0; seed < 20; ++seed) {
     math::runThreadRanks(1 + seed % 4, [&](Communicator& ranks) {
@@ -203,6 +221,9 @@ TEST(ShardedArray, AnyPiecesReadAndPruneAsTheWholeDoes) {
         array.read(cut, std::span(got).subspan(cut));
         EXPECT_EQ(got, wanted);
       }
+      std::vector<float> gathered;
+      array.gatherPieces([&](int64_t, auto piece) { gathered.assign(piece.begin(), piece.end()); });
+      EXPECT_EQ(gathered, ranks.rank() == 0 ? wanted : std::vector<float>());
 
       const float share = static_cast<float>(below(5)) / 4;
       gserver::prune(array, {*device, both.columnRange(columns, columns), {&ranks, rows}}, share);
