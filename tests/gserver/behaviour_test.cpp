@@ -237,6 +237,16 @@ TEST(BadModels, GetAnErrorThatNamesThePlace) {
   }
 }
 
+TEST(Evaluation, KeepsTheRowsOfAnExactAucWhenAnotherTakesOver) {
+  Harness::Setup setup = lookUp("", "learning_rate: 1");
+  setup.model += R"(evaluators { name: "auc" type: "exact_auc" input_layers: ["row", "id"] })";
+  Harness first = onCpu(setup), second = onCpu(setup);
+  first.setValues({{"w", {2, 1, 3}}});
+  EXPECT_EQ(first.test({idBatch({0, 1, 2, 2, 2})}).evaluators, "auc=0.75 ");
+  second.machine->test().continueFrom(first.machine->test());
+  EXPECT_EQ(second.machine->test().progress().evaluators, "auc=0.75 ");
+}
+
 TEST(BadData, InputsOfUnequalLengthNameTheLayer) {
   const std::vector<SlotType> slots = {{SlotKind::kDense, 1},
                                        {SlotKind::kDense, 1, SequenceLevel::kSequence}};
