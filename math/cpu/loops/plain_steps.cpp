@@ -8,11 +8,13 @@
 #define PADDLE_FAMILY plain
 #define PADDLE_FAMILY_SOURCE "math/cpu/loops/plain_steps.inc"
 // clang-format off
-#define PADDLE_FAMILY_KERNELS(X)                       \
-  X(momentumSweep, kElements) X(momentumRows, kElements) \
-  X(adagradSweep, kElements) X(adagradRows, kElements) \
-  X(adamSweep, kElements) X(adamRows, kElements)       \
-  X(rowwiseAdagradSweep, kRows) X(rowwiseAdagradRows, kRows)
+#define PADDLE_PLAIN_FORMS(X, name, shape) \
+  X(name##Sweep, shape) X(name##Rows, shape) X(name##Runs, shape)
+#define PADDLE_FAMILY_KERNELS(X)             \
+  PADDLE_PLAIN_FORMS(X, momentum, kElements) \
+  PADDLE_PLAIN_FORMS(X, adagrad, kElements)  \
+  PADDLE_PLAIN_FORMS(X, adam, kElements)     \
+  PADDLE_PLAIN_FORMS(X, rowwiseAdagrad, kRows)
 // clang-format on
 #include "math/cpu/loops/family_loops-inl.h"
 
@@ -21,10 +23,13 @@ namespace math {
 
 KernelLoop loopForCall(const BoundCall& call, bool scalar) {
   struct Forms {
-    KernelId step, sweep, rows;
+    KernelId step, sweep, rows, runs;
   };
-#define PADDLE_FORMS(name) \
-  Forms { kernelIdOf(#name "Step"), kernelIdOf(#name "Sweep"), kernelIdOf(#name "Rows") }
+#define PADDLE_FORMS(name)                                                         \
+  Forms {                                                                          \
+    kernelIdOf(#name "Step"), kernelIdOf(#name "Sweep"), kernelIdOf(#name "Rows"), \
+        kernelIdOf(#name "Runs")                                                   \
+  }
   constexpr Forms kForms[] = {PADDLE_FORMS(momentum), PADDLE_FORMS(adagrad), PADDLE_FORMS(adam),
                               PADDLE_FORMS(rowwiseAdagrad)};
 #undef PADDLE_FORMS
@@ -34,10 +39,11 @@ KernelLoop loopForCall(const BoundCall& call, bool scalar) {
   if (forms == std::end(kForms) || (has(kVelocity) && forms->step != kernelIdOf("momentumStep")) ||
       std::ranges::any_of(std::array{kScale, kWeights, kMask, kElapsed}, has) ||
       call.numbers[kClip].real > 0 || has(kStarts) != has(kRowIds) ||
-      has(kStarts) != has(kIndices)) {
+      (has(kIndices) && !has(kStarts))) {
     return kernelLoop(call.kernel, scalar);
   }
-  return dialect::plain::findLoop(has(kStarts) ? forms->rows : forms->sweep, scalar);
+  const KernelId form = has(kIndices) ? forms->rows : has(kStarts) ? forms->runs : forms->sweep;
+  return dialect::plain::findLoop(form, scalar);
 }
 
 }  // namespace math

@@ -2,15 +2,20 @@
 // drops the tests for them, which outweigh the arithmetic.
 #include "math/kernels/recommender/table_optimizers.inc"
 
-#define PLAIN_STEPS(name, ownVelocity)                                                            \
-  KERNEL name##Sweep(UPDATE_PARAMETERS) {                                                         \
-    name##Step(w, value, ownVelocity, first, second, {}, gradient, {}, {}, {}, {}, {}, {}, clock, \
-               rateFactor, laterFactor, momentum, l2, 0, rho, rho2, epsilon);                     \
-  }                                                                                               \
-  KERNEL name##Rows(UPDATE_PARAMETERS) {                                                          \
-    if (!present(starts) || !present(indices) || !present(rowIds)) __builtin_unreachable();       \
-    name##Step(w, value, ownVelocity, first, second, {}, gradient, starts, indices, {}, rowIds,   \
-               {}, {}, clock, rateFactor, laterFactor, momentum, l2, 0, rho, rho2, epsilon);      \
+#define PLAIN_STEPS(name, ownVelocity)                                                             \
+  KERNEL name##Sweep(UPDATE_PARAMETERS) {                                                          \
+    name##Step(w, value, ownVelocity, first, second, {}, gradient, {}, {}, {}, {}, {}, {}, clock,  \
+               rateFactor, laterFactor, momentum, l2, 0, rho, rho2, epsilon);                      \
+  }                                                                                                \
+  KERNEL name##Rows(UPDATE_PARAMETERS) {                                                           \
+    if (!present(starts) || !present(indices) || !present(rowIds)) __builtin_unreachable();        \
+    name##Step(w, value, ownVelocity, first, second, {}, gradient, starts, indices, {}, rowIds,    \
+               {}, {}, clock, rateFactor, laterFactor, momentum, l2, 0, rho, rho2, epsilon);       \
+  }                                                                                                \
+  KERNEL name##Runs(UPDATE_PARAMETERS) {                                                           \
+    if (!present(starts) || !present(rowIds)) __builtin_unreachable();                             \
+    name##Step(w, value, ownVelocity, first, second, {}, gradient, starts, {}, {}, rowIds, {}, {}, \
+               clock, rateFactor, laterFactor, momentum, l2, 0, rho, rho2, epsilon);               \
   }
 
 #pragma GCC diagnostic push

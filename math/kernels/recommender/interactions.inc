@@ -63,19 +63,36 @@ KERNEL entryPairsForward(Work w, Out y, Out sums, InAny table, Ids starts, Ids i
   putOne(w, y, w.row, 0, sumLanes(w, total));
 }
 
+// What an entry with weight x gives to `own`, its row of the table. `slope` is x times dy.
+FORMULA Real pairsGradient(float slope, float x, Real sum, Real own) {
+  return slope * (sum - x * own);
+}
+
 // The gradient of table[ids[row]] from sparse row `row`, whose entries name rows of the batch.
 KERNEL entryPairsBackward(Work w, Out dRows, InAny table, Ids ids, InAny sums, InAny dy, Ids starts,
                           Ids indices, InAny weights) {
+  const int ahead = w.row + lookAhead(w);
+  if (PREFETCHES && ahead < w.rows) prefetchRow(table, idAt(ids, ahead, 0), w.columns, false);
+  const int id = idAt(ids, w.row, 0);
   const int begin = idAt(starts, w.row, 0);
   const int end = idAt(starts, w.row + 1, 0);
+  if (end - begin == 1) {  // as for most ids; the entry is then read once for all columns
+    const int r = idAt(indices, begin, 0);
+    const float x = valueOr(weights, begin, 1.0f);
+    const float slope = x * at(dy, r, 0);
+    EACH_COLUMN(c) {
+      put(dRows, w.row, c, pairsGradient(slope, x, load(sums, r, c), load(table, id, c)));
+    }
+    return;
+  }
   EACH_COLUMN(c) {
-    const Real own = load(table, idAt(ids, w.row, 0), c);
+    const Real own = load(table, id, c);
     Real gradient = 0.0f;
     OVERLAPPED
     for (int k = begin; k < end; ++k) {
       const int r = idAt(indices, k, 0);
       const float x = valueOr(weights, k, 1.0f);
-      gradient = gradient + (x * at(dy, r, 0)) * (load(sums, r, c) - x * own);
+      gradient = gradient + pairsGradient(x * at(dy, r, 0), x, load(sums, r, c), own);
     }
     put(dRows, w.row, c, gradient);
   }
