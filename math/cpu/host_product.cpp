@@ -179,9 +179,10 @@ class Block {
 };
 
 // OpenBLAS lays both factors out anew and clears the result first. Where that is well spread, it is
-// a few percent faster than our loops without any zeros to skip.
+// a few percent faster than our loops without any zeros to skip. Ours hide the wait for operands
+// that another core has written, which decides for thin or shallow products.
 bool suitsLibrary(const HostProduct& p) {
-  constexpr int kLeastDepth = 128, kLeastRows = 256, kLeastColumns = 128, kLeastSideOfGradient = 10;
+  constexpr int kLeastDepth = 256, kLeastRows = 256, kLeastColumns = 128, kLeastSideOfGradient = 64;
   return p.depth >= kLeastDepth &&
          (p.a.isTransposed ? std::min(p.rows, p.columns) >= kLeastSideOfGradient
                            : p.rows >= kLeastRows && p.columns >= kLeastColumns);

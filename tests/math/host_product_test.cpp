@@ -45,6 +45,7 @@ void tryRandomProduct(unsigned seed) {
   if (seed % 16 == 0) limits = {300, 300, 300};
   std::ranges::shuffle(limits, random);
   for (int& size : limits) size = static_cast<int>(random() % size);
+  if (seed % 24 == 1) limits = {260, 130, 260};  // large enough for OpenBLAS
   const auto [rows, columns, depth] = limits;
   const auto density = [&] { return std::array{5U, 40U, 100U}[random() % 3]; };
   const bool adds = random() % 2 == 0;
