@@ -2,8 +2,19 @@
 
 namespace math {
 
-void recordPoolingGradient(Recorder& recorder, const Target& dx, const View& dy,
-                           const View& winners, const Windows& windows, bool countsPadding) {
+void recordMaxima(Recorder& recorder, const View& y, const View& winners, const View& x,
+                  const Windows& windows, const View& maxima, const View& places) {
+  const auto launch = [&](auto kernel, const View& values, const View& indices, auto... sources) {
+    launchOverWindows(recorder, kernel, values,
+                      std::tuple(assign(values), assign(indices), sources...), windows);
+  };
+  if (!maxima) return launch(kernels::maxOfWindows, y, winners, x);
+  launch(kernels::maxDownWindows, maxima, places, x);
+  launch(kernels::maxAcrossWindows, y, winners, maxima, places);
+}
+
+void recordGradientOfMaxima(Recorder& recorder, const Target& dx, const View& dy,
+                            const View& winners, const Windows& windows) {
   using dialect::declared::blocksInTurn;
   using dialect::declared::turnsOfWindows;
   if (dx.access == Access::kAssign) recorder.map(kernels::fill, dx, 0);
@@ -13,9 +24,8 @@ void recordPoolingGradient(Recorder& recorder, const Target& dx, const View& dy,
                          blocksInTurn(across.window, across.stride, across.positions);
   for (int i = 0; i < turnsOfWindows(down.window, down.stride); ++i) {
     for (int j = 0; j < turnsOfWindows(across.window, across.stride); ++j) {
-      launchOverWindows(recorder, kernels::windowsOfImageBackward, dy.columnRange(0, blocks),
-                        std::tuple(addTo(dx.view), dy, winners), windows,
-                        4 * i + 2 * j + (countsPadding ? 1 : 0));
+      launchOverWindows(recorder, kernels::maxOfWindowsBackward, dy.columnRange(0, blocks),
+                        std::tuple(addTo(dx.view), dy, winners), windows, 2 * i + j);
     }
   }
 }

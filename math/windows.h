@@ -43,9 +43,12 @@ void launchOverWindows(Recorder& recorder, Kernel kernel, const View& domain,
              std::tuple_cat(operands, windows.numbers(), std::tuple(more...)));
 }
 
-// The gradient of maxOfWindows, or without `winners` that of meanOfWindows.
-void recordPoolingGradient(Recorder& recorder, const Target& dx, const View& dy,
-                           const View& winners, const Windows& windows, bool countsPadding);
+// Max pooling; `winners` is optional. It takes two passes if given room for what maxDownWindows
+// writes: `maxima`, and `places` if there are winners.
+void recordMaxima(Recorder& recorder, const View& y, const View& winners, const View& x,
+                  const Windows& windows, const View& maxima = {}, const View& places = {});
+void recordGradientOfMaxima(Recorder& recorder, const Target& dx, const View& dy,
+                            const View& winners, const Windows& windows);
 
 // A pass of a convolution, without groups or dilation, whose weights have a row for each image.
 void convolveWithOwnFilters(Recorder& recorder, Convolution::Pass pass,

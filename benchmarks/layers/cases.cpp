@@ -276,18 +276,20 @@ Cases imageLayers(const Scale& scale) {
   const std::string window = format("channels: {} filter_size: 3 padding: 1", channels);
   const std::string filters = format(" num_filters: {} ", channels);
   const Input region = {.type = {SlotKind::kDense, 6}, .row = {1, 2, 2, 6, 2, 6}};
-  const auto pool = [&](const char* type) {
+  const auto pool = [&](const char* type, int size) {
     return with(
-        x, format(R"(pool_conf {{ pool_type: "{}-projection" channels: {} size_x: 2 stride: 2 }})",
-                  type, channels));
+        x, format(R"(pool_conf {{ pool_type: "{}-projection" channels: {} size_x: {} stride: 2 }})",
+                  type, channels, size));
   };
   Cases cases = {
       {"mixed",
        {term(x, "conv", filters + "conv_conf {" + window + "}")},
        sized(channels * side * side),
        "conv"},
-      {"pool", {pool("max")}, "", "max"},
-      {"pool", {pool("avg")}, "", "average"},
+      {"pool", {pool("max", 2)}, "", "max"},
+      {"pool", {pool("max", 3)}, "", "overlapping max"},
+      {"pool", {pool("avg", 2)}, "", "average"},
+      {"pool", {pool("avg", 3)}, "", "overlapping average"},
       {"spp",
        {with(x, R"(spp_conf { pool_type: "max-projection" pyramid_height: 3 )" + image + "}")}},
       {"maxout", {with(x, "maxout_conf { groups: 2 " + image + "}")}},

@@ -39,6 +39,30 @@ FORMULA Real load(Floats m, int row, Column c) {
   return hn::LoadU(Tag(), m.data + Offset{row} * m.stride + c.first);
 }
 
+// Places that are near together come from one or two vectors, which is much quicker than a gather.
+FORMULA Real loadAt(Floats m, int row, Column c, Real place) {
+  const hn::RebindToSigned<Tag> ints;
+  const auto places = hn::ConvertTo(ints, place.v);
+  const int first = hn::GetLane(places);
+  const float* start = m.data + Offset{row} * m.stride + first;
+  auto offsets = hn::Sub(places, hn::Set(ints, first));
+  if (HWY_UNLIKELY(c.left < kLanes))
+    offsets = hn::IfThenElseZero(hn::FirstN(ints, c.left), offsets);
+  const auto vectors = hn::AndNot(hn::Set(ints, kLanes - 1), offsets);
+  if (!hn::AllTrue(ints, hn::Eq(hn::AndNot(hn::Set(ints, kLanes), vectors), hn::Zero(ints)))) {
+    return hn::GatherIndex(Tag(), start, offsets);
+  }
+  const auto lanes = hn::IndicesFromVec(Tag(), hn::Xor(offsets, vectors));
+  const Vector front = hn::TableLookupLanes(hn::LoadU(Tag(), start), lanes);
+  const Mask isInFront = hn::RebindMask(Tag(), hn::Eq(vectors, hn::Zero(ints)));
+  if (hn::AllTrue(Tag(), isInFront)) return front;
+  const Vector back = hn::TableLookupLanes(hn::LoadU(Tag(), start + kLanes), lanes);
+  return hn::IfThenElse(isInFront, front, back);
+}
+FORMULA Real quotientOf(Real x, int divisor) {
+  return hn::Floor((x / static_cast<float>(divisor)).v);
+}
+
 // Not a masked store: AMD's is microcoded, and SSE's rewrites a neighbour's elements.
 FORMULA void store(Floats m, int row, Column c, Real x) {
   float* to = m.data + Offset{row} * m.stride + c.first;

@@ -4,4 +4,5 @@ target_sources(paddle_gserver PRIVATE
   normalisation.cpp
   pooling.cpp
   rearranging.cpp
+  resampling.cpp
   types.cpp)

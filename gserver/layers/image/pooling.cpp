@@ -1,8 +1,10 @@
 // Maxima and means over windows of pixels, and maxima over channels.
+#include <algorithm>
 #include <array>
 
 #include "gserver/config_errors.h"
 #include "gserver/layers/image/image_shape.h"
+#include "gserver/layers/image/resampling.h"
 #include "gserver/layers/image/types.h"
 #include "math/windows.h"
 
@@ -28,82 +30,122 @@ constexpr auto kPoolTypes = std::to_array<PoolType>({
 });
 
 // y holds the results of each level of windows in turn. A plain pooling layer has one level.
-class Pooling final : public Layer {
+using Levels = std::vector<math::Windows>;
+
+int64_t positionsOf(const math::Windows& windows) {
+  return int64_t{windows.down.positions} * windows.across.positions;
+}
+
+View partOf(const View& whole, const Levels& levels, size_t level) {
+  if (!whole) return {};
+  int64_t before = 0, all = 0;
+  for (size_t i = 0; i < levels.size(); ++i) {
+    if (i == level) before = all;
+    all += positionsOf(levels[i]);
+  }
+  const int64_t channels = whole.columns / all;
+  return whole.columnRange(channels * before, channels * positionsOf(levels[level]));
+}
+
+class MaxPooling final : public Layer {
  public:
-  Pooling(const Signal& x, const Signal& y, const Signal* mask, Summary summary,
-          std::vector<math::Windows> levels)
-      : x_(x), y_(y), mask_(mask), summary_(summary), levels_(std::move(levels)) {
-    constexpr int64_t kMostPixels = 1 << 24;  // a float holds each winner's place
-    if (summary == Summary::kMaximum && pixels() > kMostPixels) {
-      throw math::Error("its images have {} pixels, but max pooling takes {} at most", pixels(),
-                        kMostPixels);
+  MaxPooling(const Signal& x, const Signal& y, const Signal* mask, Levels levels)
+      : x_(x), y_(y), mask_(mask), levels_(std::move(levels)) {
+    constexpr int64_t kMost = math::dialect::declared::kMostExactPlaces;
+    const auto& [down, across] = levels_.back();
+    const int64_t pixels = std::max<int64_t>(int64_t{down.size} * across.size, across.positions);
+    if (pixels > kMost) {
+      throw math::Error("its images have {} pixels, but max pooling takes {} at most", pixels,
+                        kMost);
     }
   }
 
   void forward(Step& step) override {
-    const View x = step.value(x_);
     const View y = step.value(y_);
     winners_ = step.value(mask_);
-    if (!winners_ && summary_ == Summary::kMaximum && x_.needsGradient) {
-      winners_ = step.scratchLike(y);
-    }
+    if (!winners_ && x_.needsGradient) winners_ = step.scratchLike(y);
     for (size_t i = 0; i < levels_.size(); ++i) {
-      const View part = partOf(y, i);
-      if (summary_ == Summary::kMaximum) {
-        findMaxima(step, part, partOf(winners_, i), levels_[i]);
-      } else {
-        launchOverWindows(step, kernels::meanOfWindows, part, std::tuple(assign(part), x),
-                          levels_[i], summary_ == Summary::kMeanWithPadding ? 1 : 0);
+      // Tall windows take two passes, unless the first would give more lines than the image has.
+      const math::Slide& down = levels_[i].down;
+      View maxima, places;
+      if (down.window > 3 && down.positions <= down.size) {
+        maxima = step.scratch(x_.rows.extent, x_.width / down.size * down.positions);
+        if (winners_) places = step.scratchLike(maxima);
       }
+      recordMaxima(step, partOf(y, levels_, i), partOf(winners_, levels_, i), step.value(x_),
+                   levels_[i], maxima, places);
     }
   }
 
   void backward(Step& step) override {
     const View dy = step.gradient(y_);
     for (size_t i = 0; i < levels_.size(); ++i) {
-      recordPoolingGradient(step, step.toGradient(x_), partOf(dy, i), partOf(winners_, i),
-                            levels_[i], summary_ == Summary::kMeanWithPadding);
+      recordGradientOfMaxima(step, step.toGradient(x_), partOf(dy, levels_, i),
+                             partOf(winners_, levels_, i), levels_[i]);
     }
   }
 
  private:
-  int64_t pixels() const { return int64_t{levels_[0].down.size} * levels_[0].across.size; }
-
-  // Tall windows take two passes, unless the first would give more lines than the image has.
-  void findMaxima(Step& step, const View& y, const View& winners,
-                  const math::Windows& windows) const {
-    const View x = step.value(x_);
-    const math::Slide& down = windows.down;
-    if (down.window <= 2 || down.positions > down.size) {
-      launchOverWindows(step, kernels::maxOfWindows, y, std::tuple(assign(y), assign(winners), x),
-                        windows);
-      return;
-    }
-    const int64_t columns = x_.width / down.size * down.positions;
-    const View maxima = step.scratch(x_.rows.extent, columns);
-    const View places = step.scratch(x_.rows.extent, columns);
-    launchOverWindows(step, kernels::maxDownWindows, maxima,
-                      std::tuple(assign(maxima), assign(places), x), windows);
-    launchOverWindows(step, kernels::maxAcrossWindows, y,
-                      std::tuple(assign(y), assign(winners), maxima, places), windows);
-  }
-
-  View partOf(const View& whole, size_t level) const {
-    if (!whole) return {};
-    const auto sizeOf = [&](size_t i) {
-      return x_.width / pixels() * levels_[i].down.positions * levels_[i].across.positions;
-    };
-    int64_t first = 0;
-    for (size_t i = 0; i < level; ++i) first += sizeOf(i);
-    return whole.columnRange(first, sizeOf(level));
-  }
-
   const Signal &x_, &y_;
   const Signal* mask_;
-  Summary summary_;
-  std::vector<math::Windows> levels_;
+  Levels levels_;
   View winners_;
 };
+
+AxisMap meansAlong(const math::Slide& slide, bool countsPadding) {
+  return {slide.size, slide.positions, [=](const AxisMap::AddTerm& add) {
+            for (int position = 0; position < slide.positions; ++position) {
+              const int start = position * slide.stride - slide.padding;
+              const int first = std::max(start, 0),
+                        end = std::min(start + slide.window, slide.size);
+              for (int pixel = first; pixel < end; ++pixel) {
+                add(position, pixel,
+                    1 / static_cast<float>(countsPadding ? slide.window : end - first));
+              }
+            }
+          }};
+}
+
+class MeanPooling final : public Layer {
+ public:
+  MeanPooling(Schema& schema, const Signal& x, const Signal& y, bool countsPadding, Levels levels)
+      : y_(y), levels_(std::move(levels)) {
+    for (const auto& [down, across] : levels_) {
+      means_.emplace_back(schema, x, meansAlong(down, countsPadding),
+                          meansAlong(across, countsPadding));
+    }
+  }
+
+  void plan(BatchPlan& plan) const override {
+    for (const Resampling& means : means_) means.plan(plan);
+  }
+
+  void forward(Step& step) override {
+    for (size_t i = 0; i < levels_.size(); ++i) {
+      means_[i].forward(step, partOf(step.value(y_), levels_, i));
+    }
+  }
+
+  void backward(Step& step) override {
+    for (size_t i = 0; i < levels_.size(); ++i) {
+      means_[i].backward(step, partOf(step.gradient(y_), levels_, i));
+    }
+  }
+
+ private:
+  const Signal& y_;
+  Levels levels_;
+  std::vector<Resampling> means_;
+};
+
+std::unique_ptr<Layer> makeLevels(LayerSetup& setup, const Signal& y, const Signal* mask,
+                                  Summary summary, Levels levels) {
+  const Signal& x = setup.values(0);
+  if (summary == Summary::kMaximum)
+    return std::make_unique<MaxPooling>(x, y, mask, std::move(levels));
+  return std::make_unique<MeanPooling>(setup.schema(), x, y, summary == Summary::kMeanWithPadding,
+                                       std::move(levels));
+}
 
 // The stated number of positions tells whether a last window may overhang. By default it may.
 math::Slide poolingSlide(int size, const WindowSettings& settings, std::string_view field,
@@ -181,7 +223,7 @@ std::unique_ptr<Layer> makePooling(LayerSetup& setup) {
   const Signal* mask = config.pool_type() == kMaximumWithMask
                            ? &setup.extraOutput("mask", y.width, y.rows)
                            : nullptr;
-  return std::make_unique<Pooling>(x, y, mask, summary, std::vector{math::Windows{down, across}});
+  return makeLevels(setup, y, mask, summary, {{down, across}});
 }
 
 std::unique_ptr<Layer> makePyramidPooling(LayerSetup& setup) {
@@ -195,14 +237,14 @@ std::unique_ptr<Layer> makePyramidPooling(LayerSetup& setup) {
     throw math::Error("pyramid_height is {}, but it must be from 1 to {}", config.pyramid_height(),
                       kMostLevels);
   }
-  std::vector<math::Windows> levels;
+  Levels levels;
   int64_t bins = 0;
   for (int64_t side = 1; levels.size() < config.pyramid_height(); side *= 2) {
     levels.push_back({pyramidSlide(shape.height, side), pyramidSlide(shape.width, side)});
     bins += side * side;
   }
   const Signal& y = outputImage(setup, Shape::of(shape.channels, 1, bins));
-  return std::make_unique<Pooling>(x, y, nullptr, summary, std::move(levels));
+  return makeLevels(setup, y, nullptr, summary, std::move(levels));
 }
 
 std::unique_ptr<Layer> makeMaxout(LayerSetup& setup) { return std::make_unique<Maxout>(setup); }

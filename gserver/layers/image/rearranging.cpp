@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 #include "gserver/layers/image/image_shape.h"
+#include "gserver/layers/image/resampling.h"
 #include "gserver/layers/image/types.h"
 #include "math/windows.h"
 
@@ -27,41 +27,33 @@ class Mapping : public Layer {
   Shape from_, to_;
 };
 
+// It maps corners to corners.
+AxisMap interpolationAlong(int from, int to) {
+  return {from, to, [=](const AxisMap::AddTerm& add) {
+            const int steps = std::max(to - 1, 1);  // places are whole numbers of 1 / steps
+            for (int pixel = 0; pixel < to; ++pixel) {
+              const int64_t place = int64_t{pixel} * (from - 1);
+              const auto source = static_cast<int>(place / steps);
+              const float beyond = static_cast<float>(place % steps) / static_cast<float>(steps);
+              add(pixel, source, 1 - beyond);
+              if (beyond > 0) add(pixel, source + 1, beyond);
+            }
+          }};
+}
+
 class Bilinear final : public Mapping {
  public:
-  Bilinear(LayerSetup& setup, const Shape& from, const Shape& to) : Mapping(setup, from, to) {}
+  Bilinear(LayerSetup& setup, const Shape& from, const Shape& to)
+      : Mapping(setup, from, to),
+        resampling_(setup.schema(), x_, interpolationAlong(from.height, to.height),
+                    interpolationAlong(from.width, to.width)) {}
 
-  void forward(Step& step) override {
-    blend(step, assign(step.value(y_)), to_, step.value(x_), from_, false);
-  }
-
-  void backward(Step& step) override {
-    if (x_.needsGradient) blend(step, step.toGradient(x_), from_, step.gradient(y_), to_, true);
-  }
+  void plan(BatchPlan& plan) const override { resampling_.plan(plan); }
+  void forward(Step& step) override { resampling_.forward(step, step.value(y_)); }
+  void backward(Step& step) override { resampling_.backward(step, step.gradient(y_)); }
 
  private:
-  // Of the two orders of the axes it takes that with the smaller image in between, or else that in
-  // which the slower pass, across, has fewer lines.
-  void blend(Step& step, const Target& target, const Shape& to, const View& source,
-             const Shape& from, bool isGradient) const {
-    const auto down = [&](const Target& y, const View& x, int width) {
-      step.map(kernels::blendDown, y, x, width, from.height, to.height, isGradient ? 1 : 0);
-    };
-    const auto across = [&](const Target& y, const View& x) {
-      step.map(kernels::blendAcross, y, x, from.width, to.width, isGradient ? 1 : 0);
-    };
-    const std::pair afterAcross{int64_t{from.height} * to.width, from.height};
-    const std::pair afterDown{int64_t{to.height} * from.width, to.height};
-    const View between =
-        step.scratch(x_.rows.extent, from.channels * std::min(afterAcross, afterDown).first);
-    if (afterAcross < afterDown) {
-      across(assign(between), source);
-      down(target, between, to.width);
-    } else {
-      down(assign(between), source, from.width);
-      across(target, between);
-    }
-  }
+  Resampling resampling_;
 };
 
 // y[place] = x[place + shift], or 0 outside x. It crops, or with a negative shift pads.

@@ -1,7 +1,6 @@
 #include "math/checks/image/checks.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "math/kernels/image/kernels.h"
 
@@ -88,36 +87,30 @@ void checkMaxout(Trial& t) {
   });
 }
 
-void checkBilinear(Trial& t) {
-  Size from = sizeFor(t);
-  from.channels *= 5;  // some have several bands of lines
-  const Size to{from.channels, 1 + t.rows % 5, t.adds ? 2 : 9};
-  const Array& x = t.input(from.all());
-  const Array& dy = t.input(to.all());
-  const Array& y = t.output(to.all());
-  const Array& dx = t.output(from.all());
-  const Array& between = t.output(from.channels * from.height * to.width);
-  const Array& dBetween = t.output(from.channels * from.height * to.width);
-  t.map(kernels::blendAcross, assign(between), x, from.width, to.width, 0);
-  t.map(kernels::blendDown, t.to(y), between, to.width, from.height, to.height, 0);
-  t.map(kernels::blendDown, assign(dBetween), dy, to.width, to.height, from.height, 1);
-  t.map(kernels::blendAcross, t.to(dx), dBetween, to.width, from.width, 1);
-  const auto along = [](int pixel, int size, int outPixel, int outSize) {
-    const double place = outSize == 1 ? 0 : outPixel * (size - 1.0) / (outSize - 1);
-    return std::max(0.0, 1 - std::abs(place - pixel));
-  };
-  const auto weight = [&](int pixel, int outPixel) {
-    return along(pixel / from.width, from.height, outPixel / to.width, to.height) *
-           along(pixel % from.width, from.width, outPixel % to.width, to.width);
-  };
-  t.expectPut(y, [&](int r, int c) {
-    return sumOver(0, from.pixels(), [&](int p) {
-      return weight(p, c % to.pixels()) * x(r, c / to.pixels() * from.pixels() + p);
-    });
+// Pixels draw on others that are near together, further apart or anywhere, and some on none.
+void checkResampling(Trial& t, bool goesDown) {
+  constexpr int kMostTaps = 3;
+  const int to = t.columns, spacing = 1 + t.rows % 3, from = spacing * to + kMostTaps;
+  const int channels = 2, width = goesDown ? 1 + t.rows % 11 : 1;
+  std::vector<int> firsts, counts;
+  for (int j = 0; j < to; ++j) {
+    firsts.push_back(t.rows == 21 ? t.draw(0, spacing * to) : spacing * j);
+    counts.push_back(t.draw(0, kMostTaps + 1));
+  }
+  const Array& taps = t.fixed(2 + kMostTaps, to, [&](int r, int j) {
+    return r == 0 ? firsts[j] : r == 1 ? counts[j] : r - 2 < counts[j] ? t.draw(-8, 8) / 4.0 : 0;
   });
-  t.expectPut(dx, [&](int r, int c) {
-    return sumOver(0, to.pixels(), [&](int p) {
-      return weight(c % from.pixels(), p) * dy(r, c / from.pixels() * to.pixels() + p);
+  const Array &x = t.input(channels * from * width), &y = t.output(channels * to * width);
+  if (goesDown) {
+    t.map(kernels::resampleDown, t.to(y), x, taps, width, from, to);
+  } else {
+    t.map(kernels::resampleAcross, t.to(y), x, taps, from, to, kMostTaps);
+  }
+  t.expectPut(y, [&](int r, int c) {
+    const Size::Place place = Size{channels, to, width}.placeOf(c);
+    return sumOver(0, counts[place.y], [&](int k) {
+      return taps(2 + k, place.y) *
+             Size{channels, from, width}.at(x, r, place.channel, firsts[place.y] + k, place.x);
     });
   });
 }
@@ -131,7 +124,8 @@ void addImageChecks(Checks& checks) {
   addCheck(checks, "shiftImage", image::checkShift);
   addCheck(checks, "scaleBox", image::checkScaleBox);
   addCheck(checks, "maxout", image::checkMaxout);
-  addCheck(checks, "bilinear", image::checkBilinear);
+  addCheck(checks, "resampleDown", [](Trial& t) { image::checkResampling(t, true); });
+  addCheck(checks, "resampleAcross", [](Trial& t) { image::checkResampling(t, false); });
   image::addNormalisationChecks(checks);
   image::addWindowChecks(checks);
 }

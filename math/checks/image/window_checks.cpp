@@ -144,7 +144,7 @@ void checkPatches(Trial& t) {
 }
 
 // Its windows are apart, overlap a little or a lot, or lie outside the image. Values often tie.
-void checkPooling(Trial& t, bool takesMaximum, bool countsPadding, bool inTwoPasses = false) {
+void checkMaxPooling(Trial& t, bool inTwoPasses) {
   constexpr int kChannels = 3;
   const std::array choices = {Windows{slide(5, 2, 2, 1), slide(90, 2, 2, 0)},
                               Windows{slide(6, 2, 2, 0), slide(5, 2, 2, 3)},
@@ -158,22 +158,14 @@ void checkPooling(Trial& t, bool takesMaximum, bool countsPadding, bool inTwoPas
   const Array& x = t.batch(kChannels * pixels, [&](int, int) { return t.draw(-4, 2); });
   const Array& dy = t.input(kChannels * positions);
   const Array &y = t.output(kChannels * positions), &dx = t.output(kChannels * pixels);
-  const View winners = takesMaximum ? t.output(kChannels * positions).view : View{};
-  if (inTwoPasses) {
-    const int columns = kChannels * windows.down.positions * windows.across.size;
-    const Array &maxima = t.output(columns), &places = t.output(columns);
-    launchOverWindows(t, kernels::maxDownWindows, maxima,
-                      std::tuple(assign(maxima), assign(places), x.view), windows);
-    launchOverWindows(t, kernels::maxAcrossWindows, y,
-                      std::tuple(assign(y), assign(winners), maxima.view, places.view), windows);
-  } else if (takesMaximum) {
-    launchOverWindows(t, kernels::maxOfWindows, y, std::tuple(assign(y), assign(winners), x.view),
-                      windows);
-  } else {
-    launchOverWindows(t, kernels::meanOfWindows, y, std::tuple(t.to(y), x.view), windows,
-                      countsPadding ? 1 : 0);
-  }
-  recordPoolingGradient(t, t.to(dx), dy, winners, windows, countsPadding);
+  const Array& winners = t.output(kChannels * positions);
+  const auto between = [&] {
+    return inTwoPasses ? t.output(kChannels * windows.down.positions * windows.across.size).view
+                       : View{};
+  };
+  const View maxima = between(), places = between();
+  recordMaxima(t, y, winners, x, windows, maxima, places);
+  recordGradientOfMaxima(t, t.to(dx), dy, winners, windows);
 
   std::vector<std::vector<int>> covered(positions);
   forEachTap(windows, [&](int position, int, int pixel) { covered[position].push_back(pixel); });
@@ -181,19 +173,14 @@ void checkPooling(Trial& t, bool takesMaximum, bool countsPadding, bool inTwoPas
   for (int r = 0; r < t.rows; ++r) {
     for (int c = 0; c < kChannels * positions; ++c) {
       const int plane = c / positions * pixels;
-      std::span<const int> used = covered[c % positions];
-      if (takesMaximum && !used.empty()) {
-        used = {std::ranges::max_element(used, {}, [&](int p) { return x(r, plane + p); }), 1};
-      }
-      const double count = countsPadding ? windows.down.window * windows.across.window
-                                         : static_cast<double>(used.size());
-      for (const int pixel : used) {
-        wantedY.at(r, c) += x(r, plane + pixel) / count;
-        wantedDx.at(r, plane + pixel) += dy(r, c) / count;
-      }
+      const std::vector<int>& window = covered[c % positions];
+      if (window.empty()) continue;
+      const int winner = std::ranges::max(window, {}, [&](int p) { return x(r, plane + p); });
+      wantedY.at(r, c) = x(r, plane + winner);
+      wantedDx.at(r, plane + winner) += dy(r, c);
     }
   }
-  takesMaximum ? t.expectAssigned(y, wantedY) : t.expectPut(y, wantedY);
+  t.expectAssigned(y, wantedY);
   t.expectPut(dx, wantedDx);
 }
 
@@ -205,11 +192,8 @@ void addWindowChecks(Checks& checks) {
   addCheck(checks, "convolution5x5", [](Trial& t) { checkSquareConvolution(t, 5); });
   addCheck(checks, "convolutionWithOwnFilters", checkOwnFilters);
   addCheck(checks, "imagePatches", checkPatches);
-  addCheck(checks, "imageMaxPooling", [](Trial& t) { checkPooling(t, true, false); });
-  addCheck(checks, "imageMaxPoolingInTwoPasses",
-           [](Trial& t) { checkPooling(t, true, false, true); });
-  addCheck(checks, "imageMeanPooling", [](Trial& t) { checkPooling(t, false, false); });
-  addCheck(checks, "imageMeanPoolingWithPadding", [](Trial& t) { checkPooling(t, false, true); });
+  addCheck(checks, "imageMaxPooling", [](Trial& t) { checkMaxPooling(t, false); });
+  addCheck(checks, "imageMaxPoolingInTwoPasses", [](Trial& t) { checkMaxPooling(t, true); });
 }
 
 }  // namespace math::checks::image

@@ -7,5 +7,5 @@
 #include "math/kernels/image/pooling.inc"
 #include "math/kernels/image/patches.inc"
 #include "math/kernels/image/rearranging.inc"
-#include "math/kernels/image/blending.inc"
+#include "math/kernels/image/resampling.inc"
 // clang-format on

@@ -39,9 +39,9 @@ KERNEL totalChannelProducts(Work w, Out y, InAny sums, int runs) {
 }
 
 // Nearly every network has the power 0.75, for which roots are much faster.
-FORMULA Real inversePowerOf(Real s, float power) {
-  if (power != 0.75f) return expOf(-power * logOf(s));
-  const Real root = inverseSqrtOf(s);
+FORMULA Real powerOfInverse(Real inverse, float power) {
+  if (power != 0.75f) return expOf(power * logOf(inverse));
+  const Real root = sqrtOf(inverse);
   return root * sqrtOf(root);
 }
 
@@ -58,13 +58,13 @@ KERNEL responseNormForward(Work whole, Out y, Out factors, Out slopes, In x, int
         const Real neighbour = load(fromColumn(x, e * pixels), w.row, c);
         squares = squares + neighbour * neighbour;
       }
-      const Real s = 1.0f + scale * squares;
-      const Real factor = inversePowerOf(s, power);
+      const Real inverse = 1.0f / (1.0f + scale * squares);
+      const Real factor = powerOfInverse(inverse, power);
       const Real result = load(x, w.row, c) * factor;
       put(y, w.row, c, result);
       if (!present(factors)) continue;
       store(factors, w.row, c, factor);
-      store(slopes, w.row, c, result / s);
+      store(slopes, w.row, c, result * inverse);
     }
   }
 }

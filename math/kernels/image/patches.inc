@@ -38,10 +38,10 @@ FORMULA void scatterPatches(Floats plane, Floats patches, WindowAxis down, Windo
       if (!isOnAxis(r, down.size)) continue;
       const Floats line = fromColumn(plane, r * across.size);
       for (int v = 0; v < across.window; ++v) {
-        for (int j = 0; j < across.positions; ++j) {
-          const int s = pixelUnderTap(across, j, v);
-          if (!isOnAxis(s, across.size)) continue;
-          line.data[s] += at(patches, i * across.positions + j, u * across.window + v);
+        Offset copy = (Offset)i * across.positions * patches.stride + (u * across.window + v);
+        int s = pixelUnderTap(across, 0, v);
+        for (int j = 0; j < across.positions; ++j, s += across.stride, copy += patches.stride) {
+          if (isOnAxis(s, across.size)) line.data[s] += patches.data[copy];
         }
       }
     }

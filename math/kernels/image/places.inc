@@ -1,5 +1,7 @@
 // Where in an image a column lies, and where a window does.
 
+enum { kMostExactPlaces = 1 << 24 };  // that a float can tell apart
+
 FORMULA int lesserIndex(int a, int b) { return a < b ? a : b; }
 FORMULA int greaterIndex(int a, int b) { return a > b ? a : b; }
 
@@ -80,6 +82,13 @@ FORMULA Work shareBetween(Work w, int begin, int end) {
   before.end = greaterIndex(lesserIndex(begin, w.end), w.first);
   w.first = columnPastShare(before);
   w.end = lesserIndex(end, w.end);
+  return w;
+}
+
+// The same share, with its columns counted from `start`.
+FORMULA Work shareFrom(Work w, int start) {
+  w.first -= start;
+  w.end -= start;
   return w;
 }
 

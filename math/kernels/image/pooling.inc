@@ -1,4 +1,5 @@
-// Pooling over windows that are cut to the image. One that lies wholly outside gives 0.
+// Maxima over windows that are cut to the image. One that lies wholly outside gives 0.
+// A plane may have kMostExactPlaces pixels, and a line as many windows.
 
 // The pixels from `first` on, of which there may be none.
 typedef struct {  // NOLINT(modernize-use-using): also OpenCL C
@@ -14,32 +15,75 @@ FORMULA PixelSpan cutWindow(WindowAxis axis, int position) {
   return span;
 }
 
-// Whether each window covers two pixels of the axis.
-FORMULA bool coversPairs(WindowAxis axis) {
-  return axis.window == 2 && axis.padding == 0 &&
-         pixelUnderTap(axis, axis.positions - 1, 1) < axis.size;
+// The same for each column. `first` and `last` lie on the axis even if the window does not.
+typedef struct {  // NOLINT(modernize-use-using)
+  Real first;
+  Real last;
+  Real count;  // 0 or less for such a window
+} PixelSpans;
+
+FORMULA PixelSpans cutEachWindow(WindowAxis axis, Real position) {
+  const Real start = position * (float)axis.stride - (float)axis.padding;
+  const Real first = atLeast(start, 0.0f);
+  const Real last = atMost(start + (float)(axis.window - 1), (float)(axis.size - 1));
+  const PixelSpans spans = {atMost(first, (float)(axis.size - 1)), atLeast(last, 0.0f),
+                            last - first + 1.0f};
+  return spans;
 }
 
-// It has no branch on the values, which a CPU could not predict.
-FORMULA void putWindowMaximum(Floats y, Floats winners, int column, Floats plane, int corner,
-                              int width, int lines, int length) {
-  const Floats window = fromColumn(plane, corner);
-  float best = window.data[0];
-  float total = best;  // keeps a NaN
-  int winner = 0;
-  for (int u = 0; u < lines; ++u) {
-    for (int v = u == 0 ? 1 : 0; v < length; ++v) {
-      const float value = window.data[(Offset)u * width + v];
-      winner = greaterIndex(winner, -(int)(value > best) & (u * width + v));
-      best = best > value ? best : value;
-      total += value;
-    }
+// The first maximum of some pixels, and its place in their plane.
+typedef struct {  // NOLINT(modernize-use-using)
+  Real value;
+  Real place;
+  Real total;  // keeps a NaN
+} Maximum;
+
+FORMULA Maximum maximumOfOne(Real value, Real place) {
+  const Maximum m = {value, place, value};
+  return m;
+}
+
+// b's pixels come after a's.
+FORMULA Maximum maximumInTurn(Maximum a, Maximum b) {
+  const Maximum m = {choose(b.value > a.value, b.value, a.value),
+                     choose(b.value > a.value, b.place, a.place), a.total + b.total};
+  return m;
+}
+
+FORMULA Maximum maximumOfBoth(Maximum a, Maximum b) {
+  a.place = choose(b.value == a.value, atMost(a.place, b.place), a.place);
+  return maximumInTurn(a, b);
+}
+
+// For windows of `count` pixels, from column `start` on. `places` is optional.
+FORMULA void storeMaximum(Work w, Floats values, Floats places, int start, Column c, Maximum m,
+                          Real count) {
+  const Real value = choose(m.total == m.total, m.value, m.total);
+  store(fromColumn(values, start), w.row, c, choose(count > 0.0f, value, 0.0f));
+  if (!present(places)) return;
+  store(fromColumn(places, start), w.row, c, choose(count > 0.0f, m.place, -1.0f));
+}
+
+// A window that lies outside still reads a line of the plane.
+FORMULA int firstLineOf(PixelSpan lines) { return lines.count > 0 ? lines.first : 0; }
+
+// Down the lines at `across`, which is the column's own number unless `isApart`.
+FORMULA Maximum maximumDown(Floats plane, PixelSpan lines, int width, Column c, Real across,
+                            bool isApart) {
+  Floats line = fromColumn(plane, firstLineOf(lines) * width);
+  Real place = across + (float)(firstLineOf(lines) * width);
+  Maximum m = maximumOfOne(isApart ? loadAt(line, 0, c, across) : load(line, 0, c), place);
+  for (int u = 1; u < lines.count; ++u) {
+    line.data += width;
+    place = place + (float)width;
+    m = maximumInTurn(m,
+                      maximumOfOne(isApart ? loadAt(line, 0, c, across) : load(line, 0, c), place));
   }
-  y.data[column] = total == total ? best : total;
-  if (present(winners)) winners.data[column] = (float)(corner + winner);
+  return m;
 }
 
-// The same for a lane's share of a line of 2 x 2 windows, the first of which is at `corner`.
+// For a lane's share of a line of 2 x 2 windows, the first of which is at `corner`. One by one they
+// are as quick as in vectors, and quicker in short lines. It has no branch on the values.
 FORMULA void putMaximaOfFour(Work w, Floats y, Floats winners, Floats plane, int corner, int width,
                              int stride) {
   for (Offset column = w.first; column < w.end; column += w.step, corner += w.step * stride) {
@@ -56,120 +100,85 @@ FORMULA void putMaximaOfFour(Work w, Floats y, Floats winners, Floats plane, int
 }
 
 // It assigns y. `winners` is optional, and receives each first maximum's place in its plane, or -1.
+// A window that was cut looks at its last pixels again, so that all columns take the same steps.
 KERNEL maxOfWindows(Work whole, Out y, Out winners, In x, WINDOW_NUMBERS) {
   WINDOW_AXES;
-  const Floats maxima = ownRowOf(whole, y);
-  const Floats places = ownRowOf(whole, winners);
-  const bool areAllPairs = coversPairs(across);
+  const bool areAllPairs = across.window == 2 && across.padding == 0 &&
+                           pixelUnderTap(across, positionsAcross - 1, 1) < width;
   EACH_LINE(p, whole, positionsDown, positionsAcross) {
-    const Work w = shareOfLine(whole, p, positionsAcross);
     const PixelSpan lines = cutWindow(down, p.y);
-    const Floats plane = fromColumn(ownRowOf(w, x), p.channel * height * width);
+    const Floats plane = fromColumn(ownRowOf(whole, x), p.channel * height * width);
     if (areAllPairs && lines.count == 2) {
-      putMaximaOfFour(w, maxima, places, plane, lines.first * width + p.x * across.stride, width,
-                      across.stride);
+      putMaximaOfFour(shareOfLine(whole, p, positionsAcross), ownRowOf(whole, y),
+                      ownRowOf(whole, winners), plane, lines.first * width + p.x * across.stride,
+                      width, across.stride);
       continue;
     }
-    for (int column = w.first; column < w.end; column += w.step) {
-      const PixelSpan line = cutWindow(across, p.x + column - w.first);
-      if (lines.count > 0 && line.count > 0) {
-        putWindowMaximum(maxima, places, column, plane, lines.first * width + line.first, width,
-                         lines.count, line.count);
-        continue;
+    const int start = p.column - p.x;
+    const Work w = shareFrom(shareOfLine(whole, p, positionsAcross), start);
+    EACH_COLUMN(c) {
+      const PixelSpans line = cutEachWindow(across, columnNumber(c));
+      Real place = line.first;
+      Maximum m = maximumDown(plane, lines, width, c, place, true);
+      for (int v = 1; v < lesserIndex(across.window, width); ++v) {
+        place = atMost(place + 1.0f, line.last);
+        m = maximumOfBoth(m, maximumDown(plane, lines, width, c, place, true));
       }
-      maxima.data[column] = 0.0f;
-      if (present(places)) places.data[column] = -1.0f;
+      storeMaximum(w, y, winners, start, c, m, line.count * (float)lines.count);
     }
   }
 }
 
-// maxOfWindows in two passes, of which this first one takes whole vectors. For each position down
-// and each column of the image, it assigns the first maximum and its place.
+// maxOfWindows in two passes, for tall windows. This first one reads whole lines, and assigns a
+// result for each position down and each column of the image.
 KERNEL maxDownWindows(Work whole, Out maxima, Out places, In x, WINDOW_NUMBERS) {
   WINDOW_AXES;
   EACH_LINE(p, whole, positionsDown, across.size) {
-    Work w = shareOfLine(whole, p, width);
     const int start = p.column - p.x;
-    w.first -= start;
-    w.end -= start;
-    const PixelSpan lines = cutWindow(down, p.y);
-    const Floats plane = fromColumn(x, p.channel * height * width);
-    EACH_COLUMN(c) {
-      Real best = 0.0f;
-      Real place = -1.0f;
-      if (lines.count > 0) {
-        best = load(fromColumn(plane, lines.first * width), w.row, c);
-        Real line = (float)lines.first;
-        Real lost = 0.0f;  // keeps a NaN
-        for (int r = lines.first + 1; r < lines.first + lines.count; ++r) {
-          const Real rival = load(fromColumn(plane, r * width), w.row, c);
-          line = choose(rival > best, (float)r, line);
-          best = choose(rival > best, rival, best);
-          lost = choose(rival != rival, rival, lost);
-        }
-        best = choose(lost != lost, lost, best);
-        place = line * (float)width + columnNumber(c);
-      }
-      store(fromColumn(maxima, start), w.row, c, best);
-      store(fromColumn(places, start), w.row, c, place);
-    }
-  }
-}
-
-KERNEL maxAcrossWindows(Work w, Out y, Out winners, In maxima, In places, WINDOW_NUMBERS) {
-  WINDOW_AXES;
-  EACH_PIXEL(p, 1, positionsAcross) {
-    const PixelSpan line = cutWindow(across, p.x);
-    const int first = p.channel * width + line.first;
-    float best = line.count > 0 ? at(maxima, w.row, first) : 0.0f;
-    float total = best;  // keeps a NaN
-    for (int c = first + 1; c < first + line.count; ++c) {
-      const float value = at(maxima, w.row, c);
-      best = best > value ? best : value;
-      total += value;
-    }
-    storeAlone(y, w.row, p.column, total == total ? best : total);
-    if (!present(winners)) continue;
-    const int past = down.size * width;
-    int winner = line.count > 0 ? past : -1;
-    for (int c = first; c < first + line.count; ++c) {
-      const int handicap = -(int)(at(maxima, w.row, c) < best) & past;
-      winner = lesserIndex(winner, (int)at(places, w.row, c) + handicap);
-    }
-    storeAlone(winners, w.row, p.column, (float)winner);
-  }
-}
-
-FORMULA float shareOfWindow(WindowAxis down, WindowAxis across, PixelSpan lines, PixelSpan line,
-                            int countsPadding) {
-  return 1.0f / (countsPadding != 0 ? (float)down.window * (float)across.window
-                                    : (float)greaterIndex(lines.count * line.count, 1));
-}
-
-KERNEL meanOfWindows(Work whole, Out y, In x, WINDOW_NUMBERS, int countsPadding) {
-  WINDOW_AXES;
-  const bool areAllFours = coversPairs(down) && coversPairs(across);
-  EACH_LINE(p, whole, positionsDown, positionsAcross) {
-    const Work w = shareOfLine(whole, p, positionsAcross);
+    const Work w = shareFrom(shareOfLine(whole, p, width), start);
     const PixelSpan lines = cutWindow(down, p.y);
     const Floats plane = fromColumn(ownRowOf(w, x), p.channel * height * width);
-    if (areAllFours) {
-      Offset s = lines.first * width + p.x * across.stride;
-      for (int c = w.first; c < w.end; c += w.step, s += (Offset)w.step * across.stride) {
-        putPixel(y, w.row, c,
-                 0.25f * (plane.data[s] + plane.data[s + 1] + plane.data[s + width] +
-                          plane.data[s + width + 1]));
-      }
-      continue;
+    EACH_COLUMN(c) {
+      const Maximum m = maximumDown(plane, lines, width, c, columnNumber(c), false);
+      storeMaximum(w, maxima, places, start, c, m, (float)lines.count);
     }
-    for (int c = w.first; c < w.end; c += w.step) {
-      const PixelSpan line = cutWindow(across, p.x + c - w.first);
-      float sum = 0.0f;
-      for (int r = lines.first; r < lines.first + lines.count; ++r) {
-        for (int s = line.first; s < line.first + line.count; ++s) sum += plane.data[r * width + s];
-      }
-      putPixel(y, w.row, c, sum * shareOfWindow(down, across, lines, line, countsPadding));
+  }
+}
+
+FORMULA Maximum maximumAt(Work w, Floats maxima, Floats places, int start, Column c, Real place) {
+  Real winner = 0.0f;
+  if (present(places)) winner = loadAt(fromColumn(places, start), w.row, c, place);
+  return maximumOfOne(loadAt(fromColumn(maxima, start), w.row, c, place), winner);
+}
+
+// For lines from `firstLine` on. Few such windows fit into a line, so a vector spans several.
+FORMULA void putMaximaAcross(Work share, Floats y, Floats winners, Floats maxima, Floats places,
+                             WindowAxis across, int firstLine) {
+  const Work w = shareFrom(share, firstLine * across.positions);
+  const int source = firstLine * across.size;
+  EACH_COLUMN(c) {
+    const Real number = quotientOf(columnNumber(c), across.positions);
+    const PixelSpans line =
+        cutEachWindow(across, columnNumber(c) - number * (float)across.positions);
+    const Real last = number * (float)across.size + line.last;
+    Real place = number * (float)across.size + line.first;
+    Maximum m = maximumAt(w, maxima, places, source, c, place);
+    for (int v = 1; v < lesserIndex(across.window, across.size); ++v) {
+      place = atMost(place + 1.0f, last);
+      m = maximumOfBoth(m, maximumAt(w, maxima, places, source, c, place));
     }
+    storeMaximum(w, y, winners, firstLine * across.positions, c, m, line.count);
+  }
+}
+
+KERNEL maxAcrossWindows(Work whole, Out y, Out winners, In maxima, In places, WINDOW_NUMBERS) {
+  const WindowAxis across = WINDOW_AXIS(width, positionsAcross, 1, 0);
+  (void)height;
+  (void)positionsDown;
+  const int lines = kMostExactPlaces / greaterIndex(width, positionsAcross);
+  EACH_PLANE(whole, lines * positionsAcross) {
+    putMaximaAcross(w, y, winners, maxima, places, across,
+                    w.first / positionsAcross / lines * lines);
   }
 }
 
@@ -197,95 +206,53 @@ FORMULA TurnOfBlocks turnOfBlocks(WindowAxis axis, int turn) {
   return blocks;
 }
 
-FORMULA PixelSpan positionsOfBlock(WindowAxis axis, TurnOfBlocks blocks, int block) {
-  const int first = blocks.first + block * blocks.apart;
-  const PixelSpan span = {first, lesserIndex(blocks.length, axis.positions - first)};
-  return span;
-}
-
 FORMULA void giveToWinner(Floats plane, int winner, float gradient) {
   if (winner >= 0) plane.data[winner] += gradient;
 }
 
 // A load may have to wait for the addresses of earlier stores, so it finds several at a time.
-FORMULA void giveToAllWinners(Work whole, Floats dx, Floats dy, Floats winners, int positions,
-                              int pixels) {
-  EACH_PLANE(whole, positions) {
-    const Floats plane = fromColumn(dx, w.first / positions * pixels);
-    Offset c = w.first;
-    for (const Offset step = w.step; c + 3 * step < w.end; c += 4 * step) {
-      const int first = (int)winners.data[c], second = (int)winners.data[c + step];
-      const int third = (int)winners.data[c + 2 * step], fourth = (int)winners.data[c + 3 * step];
-      giveToWinner(plane, first, dy.data[c]);
-      giveToWinner(plane, second, dy.data[c + step]);
-      giveToWinner(plane, third, dy.data[c + 2 * step]);
-      giveToWinner(plane, fourth, dy.data[c + 3 * step]);
-    }
-    for (; c < w.end; c += w.step) giveToWinner(plane, (int)winners.data[c], dy.data[c]);
+FORMULA void giveToWinners(Floats plane, Floats dy, Floats winners, Offset c, int end,
+                           Offset step) {
+  for (; c + 3 * step < end; c += 4 * step) {
+    const int first = (int)winners.data[c], second = (int)winners.data[c + step];
+    const int third = (int)winners.data[c + 2 * step], fourth = (int)winners.data[c + 3 * step];
+    giveToWinner(plane, first, dy.data[c]);
+    giveToWinner(plane, second, dy.data[c + step]);
+    giveToWinner(plane, third, dy.data[c + 2 * step]);
+    giveToWinner(plane, fourth, dy.data[c + 3 * step]);
   }
+  for (; c < end; c += step) giveToWinner(plane, (int)winners.data[c], dy.data[c]);
 }
 
-// For the means of 2 x 2 windows that do not overlap.
-FORMULA void giveToAllFours(Work whole, Floats dx, Floats dy, WindowAxis down, WindowAxis across) {
-  EACH_LINE(p, whole, down.positions, across.positions) {
-    const Work w = shareOfLine(whole, p, across.positions);
-    const Floats upper = fromColumn(dx, (p.channel * down.size + p.y * down.stride) * across.size);
-    const Floats lower = fromColumn(upper, across.size);
-    Offset s = (Offset)p.x * across.stride;
-    for (Offset c = w.first; c < w.end; c += w.step, s += (Offset)w.step * across.stride) {
-      const float each = 0.25f * dy.data[c];
-      upper.data[s] += each;
-      upper.data[s + 1] += each;
-      lower.data[s] += each;
-      lower.data[s + 1] += each;
-    }
-  }
-}
-
-FORMULA void giveToWindow(Floats plane, int width, PixelSpan lines, PixelSpan line, float each) {
-  for (int r = lines.first; r < lines.first + lines.count; ++r) {
-    for (int s = line.first; s < line.first + line.count; ++s) plane.data[r * width + s] += each;
-  }
-}
-
-// Adds the gradient of maxOfWindows to dx, or without `winners` that of meanOfWindows. Launched
-// over the blocks of one turn. The bits of `mode`, from the lowest, are countsPadding, the turn
-// across and the turn down.
-KERNEL windowsOfImageBackward(Work w, Out dx, In dy, In winners, WINDOW_NUMBERS, int mode) {
+// Adds to dx. Launched over the blocks of one turn, which is twice that down plus that across.
+KERNEL maxOfWindowsBackward(Work whole, Out dx, In dy, In winners, WINDOW_NUMBERS, int turn) {
   WINDOW_AXES;
-  const bool areApart = down.window <= down.stride && across.window <= across.stride;
-  if (areApart && present(winners)) {
-    giveToAllWinners(w, ownRowOf(w, dx), ownRowOf(w, dy), ownRowOf(w, winners),
-                     positionsDown * positionsAcross, height * width);
-    return;
-  }
-  if (areApart && coversPairs(down) && coversPairs(across)) {
-    giveToAllFours(w, ownRowOf(w, dx), ownRowOf(w, dy), down, across);
+  const Floats planes = ownRowOf(whole, dx);
+  const Floats gradients = ownRowOf(whole, dy);
+  const Floats places = ownRowOf(whole, winners);
+  const int positions = positionsDown * positionsAcross;
+  if (down.window <= down.stride && across.window <= across.stride) {
+    EACH_PLANE(whole, positions) {
+      giveToWinners(fromColumn(planes, w.first / positions * height * width), gradients, places,
+                    w.first, w.end, w.step);
+    }
     return;
   }
   const int blocksDown = blocksInTurn(down.window, down.stride, positionsDown);
   const int blocksAcross = blocksInTurn(across.window, across.stride, positionsAcross);
-  const TurnOfBlocks turnDown = turnOfBlocks(down, (mode >> 2) & 1);
-  const TurnOfBlocks turnAcross = turnOfBlocks(across, (mode >> 1) & 1);
-  EACH_LINE(p, w, blocksDown, blocksAcross) {
-    const PixelSpan is = positionsOfBlock(down, turnDown, p.y);
-    const int endBlock = p.x + shareOfLine(w, p, blocksAcross).end - p.column;
-    const Floats plane = fromColumn(ownRowOf(w, dx), p.channel * height * width);
-    for (int i = is.first; i < is.first + is.count; ++i) {
-      const int start = (p.channel * positionsDown + i) * positionsAcross;
-      const Floats gradients = fromColumn(ownRowOf(w, dy), start);
-      const PixelSpan lines = cutWindow(down, i);
-      for (int block = p.x; block < endBlock; block += w.step) {
-        const PixelSpan js = positionsOfBlock(across, turnAcross, block);
-        for (int j = js.first; j < js.first + js.count; ++j) {
-          if (present(winners)) {
-            giveToWinner(plane, (int)at(winners, w.row, start + j), gradients.data[j]);
-            continue;
-          }
-          const PixelSpan line = cutWindow(across, j);
-          giveToWindow(plane, width, lines, line,
-                       gradients.data[j] * shareOfWindow(down, across, lines, line, mode & 1));
-        }
+  const TurnOfBlocks is = turnOfBlocks(down, turn >> 1);
+  const TurnOfBlocks js = turnOfBlocks(across, turn & 1);
+  EACH_LINE(p, whole, blocksDown, blocksAcross) {
+    const Floats plane = fromColumn(planes, p.channel * height * width);
+    const int endBlock = p.x + shareOfLine(whole, p, blocksAcross).end - p.column;
+    const int top = is.first + p.y * is.apart;
+    const int left = js.first + p.x * js.apart;
+    const int right = lesserIndex(js.first + endBlock * js.apart, positionsAcross);
+    for (int i = top; i < lesserIndex(top + is.length, positionsDown); ++i) {
+      const int start = p.channel * positions + i * positionsAcross;
+      for (int j = left; j < left + js.length; ++j) {
+        giveToWinners(plane, gradients, places, (Offset)start + j, start + right,
+                      (Offset)whole.step * js.apart);
       }
     }
   }

@@ -15,8 +15,7 @@
   X(maxOfWindows, kElements)                      \
   X(maxDownWindows, kElements)                    \
   X(maxAcrossWindows, kElements)                  \
-  X(meanOfWindows, kElements)                     \
-  X(windowsOfImageBackward, kElements)            \
+  X(maxOfWindowsBackward, kElements)              \
   X(unfoldPatches, kElements)                     \
   X(foldPatches, kElements)                       \
   X(ownFiltersForward, kElements)                 \
@@ -27,6 +26,6 @@
   X(shiftImage, kElements)                        \
   X(scaleBox, kElements)                          \
   PADDLE_TWO_WAY(X, maxout, kElements)            \
-  X(blendDown, kElements)                         \
-  X(blendAcross, kElements)
+  X(resampleDown, kElements)                      \
+  X(resampleAcross, kElements)
 // clang-format on

@@ -114,8 +114,44 @@ TEST_P(Image, TheFirstOfEqualMaximaTakesTheGradient) {
               near({1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}));
 }
 
+// Each plane is a slope, so the mean of a window and a blend of pixels are its value at their
+// centre.
+TEST_P(Image, MeansAndInterpolationFollowASlopeAtAnySize) {
+  std::mt19937 random(0);
+  const auto draw = [&](int most) { return 1 + static_cast<int>(random() % most); };
+  const auto slopes = [](const Pictures& size, const auto& down, const auto& across) {
+    Floats values;
+    for (int i = 0; i < 2 * size.size(); ++i) {
+      const int line = i / size.width, plane = line / size.height;
+      values.push_back(static_cast<float>(plane + down(line % size.height) / 3.0 -
+                                          across(i % size.width) / 7.0));
+    }
+    return values;
+  };
+  for (int trial = 0; trial < 6; ++trial) {
+    const int window = draw(5), stride = draw(4);
+    const Pictures y{draw(9), draw(12), draw(trial == 0 ? 400 : 20)};
+    const Pictures x{y.channels, (y.height - 1) * stride + window, (y.width - 1) * stride + window};
+    const Floats values = slopes(x, std::identity(), std::identity());
+    const auto centre = [&](int i) { return i * stride + (window - 1) / 2.0; };
+    EXPECT_THAT(
+        predict(x, values,
+                pool("avg-projection", fmt::format("size_x: {} stride: {}", window, stride))),
+        near(slopes(y, centre, centre), 1e-3F));
+
+    const Pictures z{x.channels, draw(30), draw(70)};
+    const auto spread = [](int from, int to) {
+      return [=](int i) { return i * (from - 1.0) / std::max(to - 1, 1); };
+    };
+    const std::string sizes =
+        fmt::format("bilinear_interp_conf {{ out_size_y: {} out_size_x: {} }}", z.height, z.width);
+    EXPECT_THAT(predict(x, values, layer("y", "bilinear_interp", in("x", sizes))),
+                near(slopes(z, spread(x.height, z.height), spread(x.width, z.width)), 1e-3F));
+  }
+}
+
 TEST_P(Image, MaxPoolingLetsDivergenceReachTheCost) {
-  for (const char* windows : {"size_x: 2 stride: 2", "size_x: 3 stride: 2"}) {
+  for (const char* windows : {"size_x: 2 stride: 2", "size_x: 4 stride: 2 padding: 1"}) {
     const std::string logs =
         layer("logs", "addto", R"(active_type: "log" height: 2 width: 2)" + in("x"));
     Harness harness = make(Pictures{1, 2, 2}.setup(
@@ -256,6 +292,9 @@ TEST(ImageSettings, AreRefusedWithTheirCause) {
        "not within an image of 2 x 4 x 5"},
       {layer("y", "pad", in("x", "pad_conf { pad_h: 1 }")), "two numbers each"},
       {layer("y", "bilinear_interp", in("x")), "is empty"},
+      {layer("y", "bilinear_interp",
+             in("x", "bilinear_interp_conf { out_size_y: 1 out_size_x: 20000000 }")),
+       "a side of 20000000 pixels"},
       {layer("y", "batch_norm", "epsilon: 1e-7" + in("x")), "epsilon"},
       {layer("y", "batch_norm", in("x")) + R"(parameters { name: "_y.w1" is_static: false })",
        "static"},
