@@ -30,6 +30,7 @@ add_library(paddle_math STATIC
   cpu/packed_product.cpp
   cpu/product_loops.cpp
   cpu/product_task.cpp
+  cpu/transposing_loops.cpp
   cpu/winograd_convolution.cpp
   gpu_catalogue.cpp
   installation.cpp

@@ -112,13 +112,6 @@ void sumRows(const BoundCall& call, const KernelTile& tile) {
   }
 }
 
-// A tile of only some columns is rare: it comes of fewer rows than threads.
-template <int kLastVectors>
-void sumTile(const BoundCall& call, const KernelTile& tile) {
-  if (tile.endColumn - tile.firstColumn == call.columns) return sumRows<kLastVectors>(call, tile);
-  kernelLoop(call.kernel, /*scalar=*/false)(call, tile);
-}
-
 template <bool kIsWeighted>
 void dotRows(const BoundCall& call, const KernelTile& tile) {
   constexpr int kAhead = 96;  // entries
@@ -140,7 +133,8 @@ void dotRows(const BoundCall& call, const KernelTile& tile) {
 
 template <int... kIndex>
 KernelLoop sumLoop(int lastVectors, std::integer_sequence<int, kIndex...> /*indices*/) {
-  return std::array<KernelLoop, sizeof...(kIndex)>{sumTile<kIndex + 1>...}[lastVectors - 1];
+  return std::array<KernelLoop, sizeof...(kIndex)>{
+      onWholeRows<sumRows<kIndex + 1>>...}[lastVectors - 1];
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "math/cpu/cpu_task.h"
 #include "math/cpu/indexing_loops.h"
 #include "math/cpu/plain_steps.h"
+#include "math/cpu/transposing_loops.h"
 
 namespace math {
 namespace {
@@ -17,6 +18,7 @@ class PreparedCall {
         shape_(kernelShape(call.kernel)),
         loop_(indexingLoop(bound_)) {
     const bool isScalar = bound_.columns == 1 || shape_ == KernelShape::kEntries;
+    if (loop_ == nullptr) loop_ = transposingLoop(bound_);
     if (loop_ == nullptr) loop_ = loopForCall(bound_, isScalar);
   }
 
