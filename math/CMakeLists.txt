@@ -15,6 +15,7 @@ add_library(paddle_math STATIC
   ${kernel_loops}
   catalogue.cpp
   cgroup.cpp
+  core_watch.cpp
   cpu/blas.cpp
   cpu/convolution_loops.cpp
   cpu/convolution_method.cpp

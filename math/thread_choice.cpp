@@ -14,7 +14,8 @@ constexpr size_t kRepeatsInTrial = 11;
 // Pauses grow while the choice stands, until trials take about 1% of the time.
 constexpr int64_t kShortestPause = 64;
 constexpr int64_t kLongestPause = 1024;
-// Threads may have lost only because another process was busy for a moment.
+// Threads may have lost only because another process was busy for a moment. This pause is a
+// time, since waking them for a trial costs the same however short a repeat is.
 constexpr auto kLongestPauseAlone = 25ms;
 
 thread_local bool staysAlone = false;
@@ -55,13 +56,14 @@ void ThreadChoice::finishRepeat() {
 
 void ThreadChoice::endTrial(Clock::duration tried) {
   constexpr int64_t kMostCountedLoss = 64;
-  constexpr double kHandicapAlone = 1.05;
-  const bool switches =
-      prefersAlone_ ? tried < usual_ * kHandicapAlone : tried * kHandicapAlone < usual_;
+  // A median leaves out waking a helper and waiting for it, so threads must be clearly faster.
+  constexpr double kLeastGain = 1.03;
+  const bool switches = tried * (prefersAlone_ ? kLeastGain : 1) < usual_;
   prefersAlone_ = prefersAlone_ != switches;
-  pause_ = std::clamp(switches ? 0 : 2 * pause_, kShortestPause, kLongestPause);
+  const int64_t longest = prefersAlone_ ? kLongestPauseAlone / usual_ : kLongestPause;
+  pause_ = std::min(switches ? kShortestPause : std::max(kShortestPause, 2 * pause_), longest);
   pauseLeft_ = pause_ * std::clamp<int64_t>(tried / usual_, 1, kMostCountedLoss);
-  if (prefersAlone_) pauseLeft_ = std::min<int64_t>(pauseLeft_, kLongestPauseAlone / usual_);
+  if (prefersAlone_) pauseLeft_ = std::min(pauseLeft_, longest);
   isTrying_ = false;
   times_.clear();
 }

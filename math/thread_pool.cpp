@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <ctime>
 #include <utility>
 
 #include "math/cgroup.h"
+#include "math/core_watch.h"
 #include "math/thread_choice.h"
 
 namespace math {
@@ -19,8 +19,12 @@ using Clock = std::chrono::steady_clock;
 
 // A thread spins through the gaps within a step, and sleeps through anything longer.
 constexpr auto kSpinTime = 400us;
-// A rest is a number of these, so that it does not hold up the end of the pool.
-constexpr auto kNap = 2ms;
+// A rest is cut into these, so that it does not hold up the end of the pool.
+constexpr Clock::duration kLongestNap = 8ms;
+
+// A thread that calls a pool shares its core. If one helper rests, the system can move it or its
+// rival to that helper's.
+std::atomic<bool> callerNeedsCore = false;
 
 // False if it gave up. Only a thread that nobody waits for should yield: it may lose a time slice.
 template <class Condition>
@@ -36,43 +40,6 @@ bool spinUntil(const Condition& isMet, bool yields) {
   }
   return true;
 }
-
-// Tells a helper when it shares its core. It would then be descheduled in the middle of a share
-// now and again, and all others would wait out a time slice, which costs more than it contributes.
-class CoreWatch {
- public:
-  void countSleep(Clock::duration time) { start_ += time; }
-
-  // How long to stay away after this round, usually not at all.
-  Clock::duration restAfterRound() {
-    ++rounds_;
-    const Clock::duration awake = Clock::now() - start_;
-    if (awake < kPeriod) return {};
-    const bool isShared = 4 * (cpuTime() - cpuAtStart_) < 3 * awake;
-    // In long rounds even part of a core helps.
-    const bool hinders = isShared && awake < rounds_ * kPeriod;
-    rest_ = hinders ? std::clamp<Clock::duration>(2 * rest_, kNap, kLongestRest) : 0ms;
-    start_ = Clock::now() + rest_;
-    cpuAtStart_ = cpuTime();
-    rounds_ = 0;
-    return rest_;
-  }
-
- private:
-  static constexpr auto kPeriod = 9ms;  // a few time slices
-  static constexpr auto kLongestRest = 64ms;
-
-  static Clock::duration cpuTime() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-  }
-
-  Clock::time_point start_ = Clock::now();
-  Clock::duration cpuAtStart_ = cpuTime();
-  Clock::duration rest_{};
-  int64_t rounds_ = 0;
-};
 
 }  // namespace
 
@@ -108,6 +75,8 @@ void ThreadPool::dispatch(Trampoline trampoline, const void* work) {
   const uint32_t round = ++round_;
   round_.notify_all();
   takeShares(0, round);
+  thread_local CoreWatch watch;
+  if (watch.afterRound() == CoreWatch::Finding::kCrowdedOut) callerNeedsCore = true;
   std::exception_ptr firstFailure;
   for (auto& share : state_) {
     const auto isDone = [&] { return share.doneIn.load(std::memory_order_acquire) == round; };
@@ -142,6 +111,7 @@ void ThreadPool::takeShares(int thread, uint32_t round) {
 
 void ThreadPool::serve(int thread) {
   CoreWatch watch;
+  Rests rests;
   for (uint32_t seen = 0;;) {
     const auto hasWork = [&] { return round_.load(std::memory_order_acquire) != seen; };
     if (!spinUntil(hasWork, /*yields=*/true)) {
@@ -152,9 +122,16 @@ void ThreadPool::serve(int thread) {
     seen = round_.load(std::memory_order_acquire);
     if (stopping_) return;
     takeShares(thread, seen);
-    for (auto rest = watch.restAfterRound(); rest > 0ms && !stopping_; rest -= kNap) {
-      std::this_thread::sleep_for(kNap);
+    const CoreWatch::Finding finding = watch.afterRound();
+    const bool givesWay = thread == 1 && callerNeedsCore;
+    if (finding == CoreWatch::Finding::kNone && !givesWay) continue;
+    Clock::duration rest = rests.after(givesWay || finding != CoreWatch::Finding::kUnhindered);
+    if (rest == 0ms) continue;
+    for (; rest > 0ms && !stopping_; rest -= kLongestNap) {
+      std::this_thread::sleep_for(std::min(rest, kLongestNap));
     }
+    if (thread == 1) callerNeedsCore = false;
+    watch = {};
   }
 }
 

@@ -5,6 +5,7 @@
 #include <random>
 #include <thread>
 
+#include "math/core_watch.h"
 #include "math/error.h"
 #include "math/matrix.h"
 #include "math/recorder.h"
@@ -59,6 +60,24 @@ TEST(ThreadChoice, FollowsTheFasterWayAndNeverTriesLongWorkAlone) {
   }
   EXPECT_FALSE(ThreadChoice::Scope::keepsThisThreadAlone());
   EXPECT_EQ(repeatsAlone(choice, 9000, 5000), 1);
+}
+
+TEST(ThreadChoice, SeldomWakesThreadsThatBringNothing) {
+  ThreadChoice choice;
+  repeatsAlone(choice, 2, 3);
+  repeatsAlone(choice, 2, 2);
+  EXPECT_GT(repeatsAlone(choice, 2, 2), 9980);
+}
+
+TEST(Rests, GrowWhileACoreIsSharedAndFadeAfterwards) {
+  using namespace std::chrono_literals;
+  Rests rests;
+  EXPECT_EQ(rests.after(true), 2ms);
+  for (int i = 0; i < 20; ++i) rests.after(true);
+  EXPECT_EQ(rests.after(false), 0ms);
+  EXPECT_EQ(rests.after(true), 512ms);
+  for (int i = 0; i < 20; ++i) rests.after(false);
+  EXPECT_EQ(rests.after(true), 2ms);
 }
 
 TEST(Recorder, ColumnRangesOfOneMatrixShareAWave) {
