@@ -35,8 +35,9 @@ FORMULA Real biased(Work w, Floats z, Floats bias, int block, Column c) {
 
 // z, gates, bias: [candidate, input, forget, output]. peepholes: the last three of these.
 // `gates` may be z itself.
-KERNEL lstmForward(Work w, Out h, Out cell, Out gates, In z, In cellBefore, InAny bias,
-                   InAny peepholes, int activation, int gateActivation, int stateActivation) {
+FORMULA void putLstmStep(Work w, Floats h, Floats cell, Floats gates, Floats z, Floats cellBefore,
+                         Floats bias, Floats peepholes, int activation, int gateActivation,
+                         int stateActivation) {
   EACH_COLUMN(c) {
     const Real before = load(cellBefore, w.row, c);
     const Real a = activated(activation, biased(w, z, bias, 0, c));
@@ -56,6 +57,16 @@ KERNEL lstmForward(Work w, Out h, Out cell, Out gates, In z, In cellBefore, InAn
         activated(gateActivation, biased(w, z, bias, 3, c) + biasBlock(w, peepholes, 2, c) * now);
     store(blockOf(w, gates, 3), w.row, c, o);
     store(h, w.row, c, o * activated(stateActivation, now));
+  }
+}
+
+KERNEL lstmForward(Work w, Out h, Out cell, Out gates, In z, In cellBefore, InAny bias,
+                   InAny peepholes, int activation, int gateActivation, int stateActivation) {
+  if (activation == 2 && gateActivation == 1 && stateActivation == 2) {  // as in nearly every LSTM
+    putLstmStep(w, h, cell, gates, z, cellBefore, bias, peepholes, 2, 1, 2);
+  } else {
+    putLstmStep(w, h, cell, gates, z, cellBefore, bias, peepholes, activation, gateActivation,
+                stateActivation);
   }
 }
 

@@ -52,8 +52,10 @@ FORMULA Real ctcArrivals(Floats block, int row, Column c) {
   const Real next = choose(isBefore(c, 1), CTC_NEVER, load(fromColumn(block, -1), row, c));
   const Real skip =
       choose(load(block, 0, c) < 0.0f, CTC_NEVER, load(fromColumn(block, -2), row, c));
-  const Real top = atLeast(same, atLeast(next, skip));
-  return top + logOf(expOf(same - top) + expOf(next - top) + expOf(skip - top));
+  // The greatest of the three needs no exponential.
+  const Real greater = atLeast(next, skip);
+  const Real top = atLeast(same, greater);
+  return top + logOf(1.0f + expOf(atMost(same, greater) - top) + expOf(atMost(next, skip) - top));
 }
 
 // y = -ln of the sum over the paths that collapse to the label, or 0 if there are none.
