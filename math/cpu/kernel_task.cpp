@@ -23,7 +23,11 @@ class PreparedCall {
   }
 
   const View& domain() const { return call_.domain; }
-  bool dividesByColumns() const { return shape_ == KernelShape::kElements; }
+  // Dividing a short row costs more than it saves.
+  bool dividesByColumns() const {
+    constexpr int64_t kLeastColumns = 256;
+    return shape_ == KernelShape::kElements && domain().columns >= kLeastColumns;
+  }
 
   // Counts each operand's traffic, as far as the launch can reach it.
   double nanoseconds() const {
