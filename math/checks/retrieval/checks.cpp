@@ -3,6 +3,7 @@
 #include "math/catalogue.h"
 #include "math/checks/trial.h"
 #include "math/error.h"
+#include "math/gpu_catalogue.h"
 
 namespace math::checks {
 namespace {
@@ -15,7 +16,7 @@ struct Search {
 };
 
 // Small whole numbers give exact scores, and many ties.
-void checkSearch(Device& device, const Search& search) {
+void checkSearch(Device& device, decltype(&Catalogue::on) make, const Search& search) {
   constexpr int kWidth = 5;
   std::mt19937 random(search.candidates);
   const auto draw = [&](int rows) {
@@ -26,7 +27,7 @@ void checkSearch(Device& device, const Search& search) {
     return values;
   };
   const std::vector<float> queries = draw(search.queries), candidates = draw(search.candidates);
-  const auto catalogue = Catalogue::on(device, search.candidates, kWidth);
+  const auto catalogue = make(device, search.candidates, kWidth);
   const size_t half = search.candidates / 2;
   catalogue->set(half, std::span(candidates).subspan(half * kWidth));
   catalogue->set(0, std::span(candidates).first(half * kWidth));
@@ -60,20 +61,17 @@ void checkSearch(Device& device, const Search& search) {
   }
 }
 
+void checkBestMatches(Device& device) {
+  constexpr Search kSearches[] = {{1, 1, 3},           {520, 37, 10},    {3, 4200, 1},
+                                  {3, 4200, 600},      {20, 700, 10, 0}, {20, 700, 30, 1},
+                                  {20, 700, 100, 1000}};
+  for (const Search& search : kSearches) checkSearch(device, Catalogue::on, search);
+  // So that a machine without a GPU tries its kernels too.
+  if (device.traits().isHost) checkSearch(device, makeGpuCatalogue, kSearches[1]);
+}
+
 }  // namespace
 
-void addRetrievalChecks(Checks& checks) {
-  checks.push_back({"bestMatches", [](Device& device) {
-                      for (const Search& search : {Search{1, 1, 3},
-                                                   {520, 37, 10},
-                                                   {3, 4200, 1},
-                                                   {3, 4200, 600},
-                                                   {20, 700, 10, 0},
-                                                   {20, 700, 30, 1},
-                                                   {20, 700, 100, 1000}}) {
-                        checkSearch(device, search);
-                      }
-                    }});
-}
+void addRetrievalChecks(Checks& checks) { checks.push_back({"bestMatches", checkBestMatches}); }
 
 }  // namespace math::checks
