@@ -1,46 +1,64 @@
 #include "math/cgroup.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 #include <string>
 
 namespace math {
 namespace {
 
-// `parse` gives no value for "max" or a missing file.
-template <class Parse>
-std::optional<int64_t> tightestLimit(const char* fileName, const Parse& parse) {
-  std::ifstream membership("/proc/self/cgroup");
-  std::string line;
-  while (std::getline(membership, line) && !line.starts_with("0::/")) {
-  }
-  if (!line.starts_with("0::/")) return std::nullopt;
+namespace fs = std::filesystem;
+
+// The positive number at `position`. "max", -1 and a missing file all mean that there is no limit.
+std::optional<int64_t> numberIn(const fs::path& path, int position = 0) {
+  std::ifstream file(path);
+  int64_t number = 0;
+  for (int i = 0; i <= position; ++i) file >> number;
+  return file && number > 0 ? std::optional(number) : std::nullopt;
+}
+
+// A line of /proc/self/cgroup is "id:controllers:/group". Version 2 names no controller, and
+// version 1 mounts each at a folder of its name.
+template <class LimitOf>
+std::optional<int64_t> tightestLimit(const fs::path& root, const std::string& controller,
+                                     const LimitOf& limitOf) {
+  std::ifstream membership(root / "proc/self/cgroup");
   std::optional<int64_t> tightest;
-  for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
-    std::ifstream file("/sys/fs/cgroup" / group / fileName);
-    if (const std::optional<int64_t> limit = parse(file)) {
-      tightest = std::min(*limit, tightest.value_or(*limit));
+  std::string id, controllers, place;
+  while (std::getline(membership, id, ':') && std::getline(membership, controllers, ':') &&
+         std::getline(membership, place)) {
+    const bool isVersion2 = controllers.empty();
+    const bool hasController =
+        ("," + controllers + ",").find("," + controller + ",") != std::string::npos;
+    if (!isVersion2 && !hasController) continue;
+    const fs::path mount = root / "sys/fs/cgroup" / (isVersion2 ? "" : controller);
+    for (fs::path group = fs::path(place).relative_path();; group = group.parent_path()) {
+      if (const std::optional<int64_t> limit = limitOf(mount / group, isVersion2)) {
+        tightest = std::min(*limit, tightest.value_or(*limit));
+      }
+      if (group.empty()) break;
     }
-    if (group.empty()) return tightest;
   }
+  return tightest;
 }
 
 }  // namespace
 
-std::optional<int> cgroupCoreLimit() {
-  return tightestLimit("cpu.max", [](std::istream& file) -> std::optional<int64_t> {
-    int64_t quota = 0;
-    int64_t period = 0;
-    if (!(file >> quota >> period) || period <= 0) return std::nullopt;
-    return (quota + period - 1) / period;
+std::optional<int> cgroupCoreLimit(const fs::path& root) {
+  return tightestLimit(root, "cpu", [](const fs::path& group, bool isVersion2) {
+    const auto quota = numberIn(group / (isVersion2 ? "cpu.max" : "cpu.cfs_quota_us"));
+    const auto period =
+        isVersion2 ? numberIn(group / "cpu.max", 1) : numberIn(group / "cpu.cfs_period_us");
+    return quota && period ? std::optional((*quota - 1) / *period + 1) : std::nullopt;
   });
 }
 
-std::optional<int64_t> cgroupMemoryLimit() {
-  return tightestLimit("memory.max", [](std::istream& file) -> std::optional<int64_t> {
-    int64_t bytes = 0;
-    return file >> bytes ? std::optional(bytes) : std::nullopt;
+std::optional<int64_t> cgroupMemoryLimit(const fs::path& root) {
+  // Version 1 writes the largest multiple of a page for "no limit".
+  constexpr int64_t kNoLimit = int64_t{1} << 62;
+  return tightestLimit(root, "memory", [](const fs::path& group, bool isVersion2) {
+    const auto bytes = numberIn(group / (isVersion2 ? "memory.max" : "memory.limit_in_bytes"));
+    return bytes && *bytes < kNoLimit ? bytes : std::nullopt;
   });
 }
 

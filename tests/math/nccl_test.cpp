@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "math/cluster/linkable_device.h"
 #include "math/discovery/backend.h"
 #include "math/matrix.h"
