@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <system_error>
 #include <utility>
 
 #include "math/cgroup.h"
@@ -54,7 +55,11 @@ int allowedCores() {
 ThreadPool::ThreadPool(int shares) : shares_(shares), state_(shares) {
   const int threads = std::min(shares, allowedCores());
   for (int thread = 1; thread < threads; ++thread) {
-    helpers_.emplace_back([this, thread] { serve(thread); });
+    try {
+      helpers_.emplace_back([this, thread] { serve(thread); });
+    } catch (const std::system_error&) {
+      break;  // the system allows no more, and fewer threads give the same results
+    }
   }
 }
 
