@@ -231,6 +231,9 @@ void ParameterSet::allocate(math::Device& device, const paddle::OptimizationConf
       }
       trained_.push_back({&parameter, rule});
       copies += rule.states.size() + (rule.averages ? 1 : 0) + (rule.touchedRowsOnly ? 0 : 1);
+      if (rule.touchedRowsOnly) {
+        elements += static_cast<double>(parameter.rows) * rule.wordsForEachRow();
+      }
     }
     elements +=
         static_cast<double>(copies) * static_cast<double>(parameter.rows * parameter.columns);

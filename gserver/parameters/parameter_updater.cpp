@@ -19,10 +19,8 @@ ParameterUpdater::ParameterUpdater(math::Device& device, Schema& schema,
   if (isPeriodic) rowsDue_ = schema.addSteadyExtent(rows);
   if (rule_.scalesByRow) rowSums_ = math::Matrix::create(device, rows, 1);
   if (rule_.catchesUp) stepped_ = math::Matrix::create(device, rows, 1);
-  if (isPeriodic || (rule_.shrinks() && rule_.touchedRowsOnly)) {
-    shrunk_ = math::Matrix::create(device, rows, 1);
-  }
-  if (rule_.averages && rule_.touchedRowsOnly) credited_ = math::Matrix::create(device, rows, 1);
+  if (rule_.shrinksLate()) shrunk_ = math::Matrix::create(device, rows, 1);
+  if (rule_.averagesLate()) credited_ = math::Matrix::create(device, rows, 1);
   if (shrunk_ || credited_) allElapsed_ = math::Matrix::create(device, rows, kElapsedWords);
 }
 

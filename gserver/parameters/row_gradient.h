@@ -90,7 +90,7 @@ class RowGradient {
   void addToWholeGradient(Step& step) const;
   TouchedRows touchedRows(Step& step) const;
 
-  // For a gradient with a row for each of `ids`, which ascend and include all that are touched:
+  // For a gradient with a row for each of `ids`, among which each use's touched ids occur in order:
   // that of ids[i] is row places[i], or row i if `places` is empty.
   void planPlaces(BatchPlan& plan, std::span<const int32_t> ids,
                   std::span<const int32_t> places) const;

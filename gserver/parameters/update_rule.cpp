@@ -180,6 +180,11 @@ UpdateRule resolveUpdateRule(const paddle::OptimizationConfig& settings,
   return rule;
 }
 
+int UpdateRule::wordsForEachRow() const {
+  return int{scalesByRow} + int{catchesUp} + int{shrinksLate()} + int{averagesLate()} +
+         (shrinksLate() || averagesLate() ? kElapsedWords : 0);
+}
+
 bool UpdateRule::correctsBias() const {
   return kernel == kernels::adamStep.id || kernel == kernels::adamaxStep.id;
 }

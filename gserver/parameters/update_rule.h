@@ -54,6 +54,12 @@ struct UpdateRule {
   bool averages = false;
   std::vector<State> states;
 
+  // These make each row record when it last shrank, and when it last counted towards an average.
+  bool shrinksLate() const { return shrinks() && (decayPeriod > 1 || touchedRowsOnly); }
+  bool averagesLate() const { return averages && touchedRowsOnly; }
+  // What the updater keeps for each row of a table, beside `states`.
+  int wordsForEachRow() const;
+
   bool correctsBias() const;
 };
 
