@@ -96,6 +96,8 @@ SlotType FittedFeatures::slotType(const Feature& feature) const {
 }
 
 void FittedFeatures::prepare() {
+  const std::vector<double>& times = interactions.history.times;
+  earliestTime = times.empty() ? 0 : std::ranges::min(times);
   unknownIds.clear();
   for (const Vocabulary& vocabulary : vocabularies) {
     unknownIds.emplace_back();

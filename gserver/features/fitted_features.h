@@ -134,6 +134,8 @@ struct FittedFeatures {
 
   // Made by `prepare`, for each vocabulary that has several parts.
   std::vector<std::vector<int32_t>> unknownIds;
+  // Made by `prepare`: the time of the first item in any history, or 0 if they have no times.
+  double earliestTime = 0;
 
   // Checks the config. Nothing is fitted yet.
   explicit FittedFeatures(const paddle::TablesConfig& config);

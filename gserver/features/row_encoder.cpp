@@ -34,6 +34,19 @@ Word encodeNumber(const Feature& feature, const FittedColumn& column, const Load
   return asWord(value);
 }
 
+// A spreadsheet may save a date as its count of days, which would lie before every history.
+void requireSameUnit(const LoadedBlock& block, const FittedFeatures& fitted,
+                     std::span<const double> times) {
+  constexpr double kLeastTimestamp = 1e7, kLeastUnitRatio = 100;
+  if (fitted.earliestTime < kLeastTimestamp) return;
+  for (size_t code = 0; code < times.size(); ++code) {
+    if (times[code] <= 0 || times[code] * kLeastUnitRatio > fitted.earliestTime) continue;
+    throw block.fault(fitted.timeColumn, code,
+                      "is too small to be in the unit of the training data's times; if it is a "
+                      "spreadsheet's count of days, save it as a date with the year first");
+  }
+}
+
 }  // namespace
 
 RowEncoder::RowEncoder(const FittedFeatures& fitted, std::vector<Encoded> outputs)
@@ -157,6 +170,7 @@ void RowEncoder::readTime(const LoadedBlock& block, WordSource* sources,
   const std::string& name = fitted_.timeColumn;
   const bool hasTimes = !name.empty() && block.file->find(name);
   hasTimes ? readTimes(block, name, true, times) : times.assign(1, INFINITY);
+  requireSameUnit(block, fitted_, times);
   for (size_t half = 0; half < 2; ++half) {
     sources[half].codes = hasTimes ? block.column(name).codes.data() : nullptr;
     sources[half].words.clear();

@@ -449,3 +449,15 @@ def test_the_cpp_library(models, project):
         name.startswith(("paddle::Model::", "paddle::Error", "paddle::Machine")) for name in names
     )
     assert b"trainer_count" not in subprocess.check_output(["nm", library])
+
+
+def test_a_date_that_a_spreadsheet_counts_in_days_is_refused(models):
+    days = [f"2024-01-{1 + row % 28:02}" for row in range(200)]
+    rows = {"u": [row % 7 for row in range(200)], "i": [row % 31 for row in range(200)], "t": days}
+    write_csv(models.folder / "dated.csv", rows)
+    model = models.train("dated", "two_tower", "train=dated.csv,user=u,item=i,time=t")
+    times = ["2024-01-20", "1705708800", "2001-01-01", "0"]
+    as_date, in_seconds, early, at_zero = model.predict({"u": [1] * 4, "i": [2] * 4, "t": times})
+    assert as_date == in_seconds != early == at_zero
+    with pytest.raises(ValueError, match="45311.*count of days"):
+        model.predict({"u": [1], "i": [2], "t": [45311]})
