@@ -90,13 +90,19 @@ const Signal& LayerSetup::internalSignal(int64_t width, const Rows& rows, bool n
   return signal;
 }
 
-Parameter& LayerSetup::table(int input, int64_t rows, int64_t columns) {
+std::string LayerSetup::defaultName(int input) const {
+  return fmt::format("_{}.w{}", config_.name(), input);
+}
+
+const std::string& LayerSetup::weightName(int input) {
   paddle::LayerInputConfig& entry = *config_.mutable_inputs(input);
-  if (entry.input_parameter_name().empty()) {
-    entry.set_input_parameter_name(fmt::format("_{}.w{}", config_.name(), input));
-  }
+  if (entry.input_parameter_name().empty()) entry.set_input_parameter_name(defaultName(input));
+  return entry.input_parameter_name();
+}
+
+Parameter& LayerSetup::table(int input, int64_t rows, int64_t columns) {
   weightedInputs_.insert(input);
-  return parts_.parameters.declareWeight(entry.input_parameter_name(), rows, columns);
+  return parts_.parameters.declareWeight(weightName(input), rows, columns);
 }
 
 Parameter& LayerSetup::weight(int input, int64_t rows, int64_t columns) {

@@ -41,6 +41,10 @@ class LayerSetup {
   // A further output, which a reader names by its input_layer_argument.
   Signal& extraOutput(const std::string& name, int64_t width, const Rows& rows);
 
+  // What an input's projection and weight are called, unless the config names them.
+  std::string defaultName(int input) const;
+  // The name of an input's weight, which is filled in if the config has none.
+  const std::string& weightName(int input);
   // The weight that goes with an input. All of it gets a gradient.
   Parameter& weight(int input, int64_t rows, int64_t columns);
   // The same for a table, of which `useRows` gives a gradient to some rows.

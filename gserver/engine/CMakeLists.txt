@@ -6,4 +6,5 @@ target_sources(paddle_gserver PRIVATE
   model_outline.cpp
   result_ring.cpp
   row_groups.cpp
-  schema.cpp)
+  schema.cpp
+  unit_selection.cpp)

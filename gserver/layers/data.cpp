@@ -1,6 +1,6 @@
+#include "gserver/engine/unit_selection.h"
 #include "gserver/layer_setup.h"
 #include "gserver/layers/layer_types.h"
-#include "gserver/layers/recurrent/selection.h"
 
 namespace gserver {
 namespace {

@@ -125,11 +125,6 @@ std::unique_ptr<Projection> oneRange(const Signal& x, int64_t first, int64_t wid
 
 }  // namespace
 
-std::string weightName(LayerSetup& setup, int input) {
-  const std::string& given = setup.config().inputs(input).input_parameter_name();
-  return given.empty() ? fmt::format("_{}.w{}", setup.config().name(), input) : given;
-}
-
 std::unique_ptr<Projection> makeMatrix(LayerSetup& setup, int input, int64_t width) {
   Projections terms;
   appendMatrixTerms(setup, {input}, width, terms);
@@ -185,7 +180,7 @@ void appendMatrixTerms(LayerSetup& setup, const std::vector<int>& inputs, int64_
   std::vector<Parameter*> weights;
   for (const int input : inputs) {
     const Signal& x = setup.values(input);
-    if (setup.network().parameters.configOf(weightName(setup, input)).is_sparse()) {
+    if (setup.network().parameters.configOf(setup.weightName(input)).is_sparse()) {
       terms.push_back(makeSparseMatrix(setup, input, width));
     } else if (x.kind == Signal::Kind::kSparse) {
       terms.push_back(std::make_unique<TableRows>(setup, input, x, width));

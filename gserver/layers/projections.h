@@ -21,8 +21,6 @@ using Projections = std::vector<std::unique_ptr<Projection>>;
 // y = the sum of the terms
 std::unique_ptr<Layer> makeSumOfTerms(const Signal& y, Projections terms);
 
-std::string weightName(LayerSetup& setup, int input);
-
 // Each makes the term of input number `input`, for a layer of the given width.
 std::unique_ptr<Projection> makeMatrix(LayerSetup& setup, int input, int64_t width);
 std::unique_ptr<Projection> makeSparseMatrix(LayerSetup& setup, int input, int64_t width);

@@ -76,7 +76,7 @@ class SparseMatrix final : public Projection {
 std::unique_ptr<Projection> makeSparseMatrix(LayerSetup& setup, int input, int64_t width) {
   const Signal& x = setup.values(input);
   const SparsePattern& pattern =
-      setup.network().parameters.declarePattern(weightName(setup, input), x.width, width);
+      setup.network().parameters.declarePattern(setup.weightName(input), x.width, width);
   return std::make_unique<SparseMatrix>(x, setup.weight(input, pattern.capacity(), 1));
 }
 

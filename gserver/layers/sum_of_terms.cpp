@@ -114,7 +114,7 @@ int64_t mixedWidth(LayerSetup& setup, const std::vector<bool>& isOperand) {
 void completeProjection(LayerSetup& setup, int input, uint64_t width) {
   paddle::ProjectionConfig& term = *setup.config().mutable_inputs(input)->mutable_proj_conf();
   const auto inputWidth = static_cast<uint64_t>(setup.input(input).width);
-  if (!term.has_name()) term.set_name(fmt::format("_{}.w{}", setup.config().name(), input));
+  if (!term.has_name()) term.set_name(setup.defaultName(input));
   if (!term.has_input_size()) term.set_input_size(inputWidth);
   if (!term.has_output_size()) term.set_output_size(width);
   if (term.input_size() != inputWidth || term.output_size() != width) {

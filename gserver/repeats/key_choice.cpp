@@ -22,7 +22,7 @@ constexpr Prices kCpu = {.multiplyAdd = 0.028, .value = 0.15, .hostWord = 3, .sp
 constexpr Prices kGpu = {.multiplyAdd = 6e-5, .value = 0.003, .hostWord = 0.3, .spread = 3000};
 
 // Uniform ids repeat the least, and real ones far more. Counting on this share of further repeats
-// merges a part if that costs next to nothing beside its work. It is also the most that is lost.
+// merges a part if that costs next to nothing beside its work.
 constexpr double kHopedRepeats = 0.03;
 
 class KeyChoice {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <optional>
 
-#include "gserver/layers/recurrent/selection.h"
+#include "gserver/engine/unit_selection.h"
 #include "gserver/repeats/distinct_units.h"
 
 namespace gserver {

@@ -80,11 +80,8 @@ void requireStated(std::string_view field, int64_t stated, int64_t derived) {
 }
 
 paddle::ParameterConfig& weightConfig(LayerSetup& setup, int input) {
-  paddle::LayerInputConfig& entry = inputConfig(setup, input);
-  if (entry.input_parameter_name().empty()) {
-    entry.set_input_parameter_name(fmt::format("_{}.w{}", setup.config().name(), input));
-  }
-  return setup.network().parameters.configOf(entry.input_parameter_name());
+  setup.input(input);
+  return setup.network().parameters.configOf(setup.weightName(input));
 }
 
 }  // namespace gserver::image

@@ -5,7 +5,6 @@ target_sources(paddle_gserver PRIVATE
   hoisting.cpp
   loop_step.cpp
   packing.cpp
-  selection.cpp
   time_loop.cpp
   time_plan.cpp
   types.cpp)

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "gserver/engine/unit_selection.h"
 #include "gserver/layers/recurrent/loop_step.h"
-#include "gserver/layers/recurrent/selection.h"
 #include "math/error.h"
 #include "math/kernels/recurrent/kernels.h"
 

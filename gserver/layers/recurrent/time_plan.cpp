@@ -3,7 +3,7 @@
 #include <array>
 #include <numeric>
 
-#include "gserver/layers/recurrent/selection.h"
+#include "gserver/engine/unit_selection.h"
 #include "gserver/layers/recurrent/time_loop.h"
 #include "gserver/random.h"
 #include "math/error.h"

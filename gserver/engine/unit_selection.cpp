@@ -1,4 +1,4 @@
-#include "gserver/layers/recurrent/selection.h"
+#include "gserver/engine/unit_selection.h"
 
 #include <numeric>
 
