@@ -105,6 +105,15 @@ class Project:
             self.command(*flags), cwd=self.folder, stderr=subprocess.PIPE, text=True
         )
 
+    def measure(self, *flags):
+        """The log and peak bytes of a run. A child of our own would start from pytest's peak."""
+        probe = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+        probe += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        command = [sys.executable, "-c", probe, *self.command(*flags)]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stderr, int(done.stdout) * 1024
+
     def attempt(self, *flags, environment=None, disk_fills=False):
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (FULL_DISK_BYTES, FULL_DISK_BYTES))

@@ -1,7 +1,6 @@
 """Bad and unusual data."""
 
 import math
-import os
 import re
 
 import pytest
@@ -218,8 +217,6 @@ def process(settings, filename):
         yield {{"x": [0.0] * {width}}}
 """)
     project.set_network(f'outputs(sum_cost(fc_layer(data_layer("x", {width}), 1)))')
-    with project.start("--num_passes=1", "--config_args=batch=100") as job:
-        log = job.stderr.read()
-        _, status, usage = os.wait4(job.pid, 0)
-    assert status == 0 and f" samples={rows} " in log, log
-    assert usage.ru_maxrss * 1024 < rows * width * 4 * 0.6
+    log, peak = project.measure("--num_passes=1", "--config_args=batch=100")
+    assert f" samples={rows} " in log, log
+    assert peak < rows * width * 4 * 0.6

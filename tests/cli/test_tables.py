@@ -141,22 +141,14 @@ def test_memory_does_not_follow_a_streamed_file(tables):
         TEXT_CONFIG.replace("format {", "pool_megabytes: 4 format {").replace(": 10 ", ": 1000 ")
     )
     (tables / "test.svm").write_text("1 1:1\n")
-    probe = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
-    probe += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     line = "1 " + " ".join(f"{index}:0.25" for index in range(100, 130)) + "\n"
-    command = tables.command("--config=config.pbtxt", "--num_passes=1")
-    kilobytes = []
+    peaks = []
     for count in (80_000, 400_000):
         (tables / "train.svm").write_text(line * count)
-        done = subprocess.run(
-            [sys.executable, "-c", probe, *command],
-            cwd=tables.folder,
-            capture_output=True,
-            text=True,
-        )
-        assert f"samples={count} " in done.stderr
-        kilobytes.append(int(done.stdout))
-    assert kilobytes[1] - kilobytes[0] < 15_000  # the extra rows would take 75 MB
+        log, peak = tables.measure("--config=config.pbtxt", "--num_passes=1")
+        assert f"samples={count} " in log
+        peaks.append(peak)
+    assert peaks[1] - peaks[0] < 15_000_000  # the extra rows would take 75 MB
 
 
 def test_parquet_trains_as_its_csv_does(tables, build):
