@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(paddle_trainer VERSION 1.2.0 LANGUAGES C CXX)
+project(paddle_trainer VERSION 1.3.0 LANGUAGES C CXX)
 
 option(PADDLE_BUILD_TESTS "Build the test programs" ON)
 

@@ -27,7 +27,7 @@ Python_add_library(paddle_engine MODULE WITH_SOABI
   module.cpp
   runtime.cpp
   training.cpp)
-target_link_libraries(paddle_engine PRIVATE pybind11::headers paddle_jobs PkgConfig::gflags)
+target_link_libraries(paddle_engine PRIVATE pybind11::headers paddle_jobs)
 add_dependencies(paddle_engine paddle_encoder)
 # Only the entry point is exported, so nothing clashes with the process's other extensions.
 target_link_options(paddle_engine PRIVATE LINKER:--exclude-libs,ALL)

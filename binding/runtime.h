@@ -16,7 +16,6 @@ void startLogging();
 // What `paddle.init` sets up: the flags, and the device and threads that they ask for.
 class Runtime {
  public:
-  // The flags follow the command line's rules. One that a script cannot use is refused.
   explicit Runtime(const std::map<std::string, std::string>& flags);
 
   ~Runtime();

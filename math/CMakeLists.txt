@@ -1,3 +1,5 @@
+configure_file(release.h.in release.h)
+
 # What the plug-ins share with the programs.
 add_library(paddle_operations STATIC
   binary_cache.cpp

@@ -1,12 +1,10 @@
 #pragma once
 
 #include "math/device.h"
+#include "math/release.h"
 
 // What a GPU plug-in (libpaddle_cuda.so, libpaddle_opencl.so) exports.
 namespace math {
-
-// Raised whenever Device, Operation or the kernel table changes shape.
-inline constexpr int kPluginVersion = 1;
 
 struct PluginDevice {
   std::string name;
@@ -15,7 +13,8 @@ struct PluginDevice {
 };
 
 struct Plugin {
-  int version = kPluginVersion;
+  // Device, Operation and the kernel table may change shape with any release.
+  int release = kReleaseNumber;
   // Both throw MachineError. `index` counts within `list()`.
   std::vector<PluginDevice> (*list)() = nullptr;
   std::unique_ptr<Device> (*open)(int index, Precision precision) = nullptr;

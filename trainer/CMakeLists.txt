@@ -4,7 +4,6 @@ add_library(paddle_jobs STATIC
   about.cpp
   checkgrad_job.cpp
   config_text.cpp
-  event_file.cpp
   feature_file.cpp
   file.cpp
   job_config.cpp
@@ -15,18 +14,13 @@ add_library(paddle_jobs STATIC
   prediction_file.cpp
   processors.cpp
   progress.cpp
-  run_folder.cpp
-  run_record.cpp
-  selection.cpp
+  script_flags.cpp
   session.cpp
   starting_point.cpp
-  statistics.cpp
   stored_source.cpp
   test_job.cpp
   time_job.cpp
-  timing_device.cpp
-  train_job.cpp)
-target_compile_definitions(paddle_jobs PRIVATE PADDLE_VERSION="${PROJECT_VERSION}")
+  timing_device.cpp)
 target_link_libraries(paddle_jobs
   PUBLIC paddle_gserver paddle_data paddle_discovery paddle_math paddle_proto PkgConfig::glog
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::gflags PkgConfig::xxhash)

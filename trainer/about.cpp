@@ -6,7 +6,7 @@
 
 #include "math/cpu/cpu_device.h"
 #include "math/installation.h"
-#include "trainer/version.h"
+#include "math/release.h"
 
 namespace trainer {
 
@@ -55,7 +55,7 @@ This is {}, an independent reimplementation of that release.
 )",
                      onOff(math::cpuVectorLevel().starts_with("AVX")),
                      onOff(hasPlugin("libpaddle_cuda.so") || hasPlugin("libpaddle_opencl.so")),
-                     kProgramAndVersion);
+                     math::kProgramAndVersion);
 }
 
 }  // namespace trainer

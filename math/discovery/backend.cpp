@@ -30,7 +30,7 @@ const Plugin& loadPlugin(const std::string& fileName, const std::string& remedy)
   }
   auto* entry = library.find<const Plugin*()>(kPluginEntry);
   const Plugin* plugin = entry != nullptr ? entry() : nullptr;
-  if (plugin == nullptr || plugin->version != kPluginVersion) {
+  if (plugin == nullptr || plugin->release != kReleaseNumber) {
     throw UnusableGpu({fmt::format("{} belongs to another version of this program", library.file()),
                        "Build or unpack the whole installation again"});
   }

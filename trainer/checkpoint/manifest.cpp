@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "math/error.h"
+#include "math/release.h"
 #include "trainer/checkpoint/layout.h"
-#include "trainer/version.h"
 
 namespace trainer {
 namespace {
@@ -117,7 +117,7 @@ bool fitsManifest(const std::string& text) try {
 
 std::string manifestText(const Manifest& manifest) {
   Json json = {{"format_version", kFormatVersion},
-               {"written_by", kProgramAndVersion},
+               {"written_by", math::kProgramAndVersion},
                {"pass", manifest.pass},
                {"batches", manifest.batches},
                {"arguments", manifest.arguments},
@@ -154,7 +154,7 @@ Manifest parseManifest(const std::string& text, const std::string& origin,
   const int version = json.at("format_version");
   if (version != kFormatVersion) {
     throw math::Error("{} has format version {}, but {} reads version {}; use a newer release",
-                      origin, version, kProgramAndVersion, kFormatVersion);
+                      origin, version, math::kProgramAndVersion, kFormatVersion);
   }
   return fromJson(json);
 } catch (const Json::exception& error) {

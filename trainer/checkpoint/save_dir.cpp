@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "math/error.h"
+#include "math/release.h"
 #include "trainer/checkpoint/layout.h"
 #include "trainer/checkpoint/manifest.h"
 #include "trainer/progress.h"
-#include "trainer/version.h"
 
 namespace trainer {
 namespace {
@@ -59,7 +59,7 @@ void markDone(const Path& folder) {
   File::open(folder).sync();
   const Path draft = folder.parent_path() / kUnfinishedDoneFile;
   File done = File::create(draft);
-  done.write(fmt::format("{}\n", kProgramAndVersion));
+  done.write(fmt::format("{}\n", math::kProgramAndVersion));
   done.sync();
   rename(draft, folder / kDoneFile);
   File::open(folder).sync();

@@ -12,6 +12,7 @@
 #include "math/cluster/agreement.h"
 #include "math/cluster/process_ranks.h"
 #include "math/cluster/thread_ranks.h"
+#include "math/release.h"
 #include "trainer/about.h"
 #include "trainer/cluster/failure.h"
 #include "trainer/cluster/placement.h"
@@ -64,7 +65,7 @@ void requireJobForRanks(const Options& options, const char* remedy) {
 }
 
 void requireSameFlags(math::Communicator& ranks) {
-  if (const auto rank = math::firstToDiffer(ranks, PADDLE_VERSION)) {
+  if (const auto rank = math::firstToDiffer(ranks, math::kProgramAndVersion)) {
     throw math::Error("rank {} runs another version of this program than rank 0", *rank);
   }
   std::vector<gflags::CommandLineFlagInfo> flags;

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "trainer/run_folder.h"
-#include "trainer/selection.h"
+#include "trainer/training/run_folder.h"
+#include "trainer/training/selection.h"
 
 namespace trainer {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "trainer/checkpoint/layout.h"
-#include "trainer/event_file.h"
+#include "trainer/training/event_file.h"
 
 namespace trainer {
 namespace {

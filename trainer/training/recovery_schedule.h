@@ -6,7 +6,7 @@
 
 #include "math/cluster/communicator.h"
 #include "trainer/coarse_clock.h"
-#include "trainer/run_folder.h"
+#include "trainer/training/run_folder.h"
 #include "trainer/training/stop_signals.h"
 
 namespace trainer {

@@ -9,8 +9,8 @@
 #include "math/error.h"
 #include "trainer/checkpoint/array_file.h"
 #include "trainer/checkpoint/layout.h"
-#include "trainer/selection.h"
 #include "trainer/training/run_identity.h"
+#include "trainer/training/selection.h"
 
 namespace trainer {
 namespace {

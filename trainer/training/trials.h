@@ -4,7 +4,7 @@
 #include <string>
 
 #include "gserver/evaluators/result_file.h"
-#include "trainer/run_folder.h"
+#include "trainer/training/run_folder.h"
 
 namespace trainer {
 

@@ -1,4 +1,4 @@
-#include "trainer/selection.h"
+#include "trainer/training/selection.h"
 
 #include <fmt/format.h>
 

@@ -6,8 +6,8 @@
 #include "trainer/checkpoint/checkpoint_writer.h"
 #include "trainer/checkpoint/save_queue.h"
 #include "trainer/checkpoint/snapshot.h"
-#include "trainer/run_record.h"
 #include "trainer/session.h"
+#include "trainer/training/run_record.h"
 
 namespace trainer {
 

@@ -1,4 +1,4 @@
-#include "trainer/statistics.h"
+#include "trainer/training/statistics.h"
 
 #include <fmt/core.h>
 

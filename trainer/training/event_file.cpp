@@ -1,4 +1,4 @@
-#include "trainer/event_file.h"
+#include "trainer/training/event_file.h"
 
 #include <google/protobuf/unknown_field_set.h>
 

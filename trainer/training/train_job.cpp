@@ -5,17 +5,17 @@
 
 #include "gserver/interruption.h"
 #include "math/error.h"
-#include "trainer/average_test.h"
 #include "trainer/checkpoint/layout.h"
 #include "trainer/checkpoint/model_loader.h"
 #include "trainer/jobs.h"
 #include "trainer/overview.h"
 #include "trainer/progress.h"
 #include "trainer/starting_point.h"
-#include "trainer/statistics.h"
+#include "trainer/training/average_test.h"
 #include "trainer/training/best_model.h"
 #include "trainer/training/recovery_schedule.h"
 #include "trainer/training/resumption.h"
+#include "trainer/training/statistics.h"
 #include "trainer/training/trials.h"
 
 namespace trainer {

@@ -1,4 +1,4 @@
-#include "trainer/run_folder.h"
+#include "trainer/training/run_folder.h"
 
 #include <glog/logging.h>
 

@@ -1,4 +1,4 @@
-#include "trainer/run_record.h"
+#include "trainer/training/run_record.h"
 
 #include <glog/logging.h>
 
@@ -7,7 +7,7 @@
 
 #include "math/error.h"
 #include "trainer/checkpoint/layout.h"
-#include "trainer/event_file.h"
+#include "trainer/training/event_file.h"
 
 namespace trainer {
 namespace {
