@@ -90,16 +90,18 @@ class Cluster(cli["Project"]):
         (self / "train.list").write_text("".join(f"part{n}.jsonl\n" for n in range(len(counts))))
 
     def hold_second_pass(self):
-        """It waits in its middle, and makes the file `held`, until the file `go` exists."""
+        """It waits in its middle until the file `go` exists. `held` says that pass 0 is saved."""
         self.edit(
             "provider.py", "=declare_slots", "=declare_slots, should_shuffle=False, pool_size=4"
         )
         self.edit("provider.py", "import json", "import json, os, time")
         samples = self.samples(30)
         samples[20]["python"] = """
-while os.path.exists("output/pass-00000/done") and not os.path.exists("go"):
-    open("held", "w").close()
+while os.path.exists("read") and not os.path.exists("go"):
+    if os.path.exists("output/pass-00000/done"):
+        open("held", "w").close()
     time.sleep(0.05)
+open("read", "w").close()
 """
         self.set_data("train", samples)
 
