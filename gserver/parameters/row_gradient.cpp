@@ -114,8 +114,8 @@ RowUse& RowGradient::addUse(Schema& schema, const HostEntries& entries) {
 }
 
 bool RowGradient::leavesToDevice(BatchPlan& plan) const {
-  // With fewer, the host's sorting has kept up with a GPU, which is spared further launches.
-  constexpr int64_t kLeastEntries = 32768;
+  // With fewer, the device's further launches cost more than the host's sorting.
+  constexpr int64_t kLeastEntries = 8192;
   if (ungrouped_ == Extent::kNone) return false;
   int64_t entries = 0;
   for (const RowUse& use : uses_) entries += plan.count(use.entries_.count);

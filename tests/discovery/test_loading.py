@@ -33,8 +33,8 @@ class Machine:
         (folder / "bin").mkdir()
         for program in ("paddle", "paddle_trainer"):
             shutil.copy(BUILD / program, folder / "bin")
-        for bundled in (BUILD / "lib").glob("*.so*"):
-            (folder / "lib" / bundled.name).symlink_to(bundled)
+        if (bundled := BUILD / "lib/paddle/libraries").exists():  # as in the archives
+            (self.plugins / "libraries").symlink_to(bundled)
         shutil.copy(STAND_INS / "libpaddle_cuda.so", self.plugins)
         (folder / "config.pbtxt").write_text(CONFIG)
         self.environment = {"LD_LIBRARY_PATH": str(STAND_INS / "driver")}
