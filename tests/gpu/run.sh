@@ -7,7 +7,7 @@
 #   --logs FOLDER   where the logs and benchmark.json go (default: gpu-logs)
 #   --limit N       seconds for each test job (default: 240); the benchmark has 330
 #
-# The tests run side by side, and the benchmark then has the machine to itself. It needs python3,
+# The tests run in two rounds, and the benchmark then has the machine to itself. It needs python3,
 # with pytest for cli and with numpy and torch for benchmark. PADDLE_BUILD_DIR names the build.
 set -uo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -135,10 +135,13 @@ stage_sanitizer() {
 
 is_chosen() { [[ " ${stages[*]} " == *" $1 "* ]]; }
 
-for stage in check unit cli conformance sanitizer; do
-  is_chosen $stage && "stage_$stage"
+# All at once, the many short runs of the second round would not finish within the limit.
+for round in "check unit sanitizer" "cli conformance"; do
+  for stage in $round; do
+    is_chosen "$stage" && "stage_$stage"
+  done
+  wait
 done
-wait
 if is_chosen benchmark; then
   limit=330
   start benchmark '^The large sparse.*' python3 benchmarks/run.py --trainer="$build/paddle_trainer" \
