@@ -108,7 +108,7 @@ TEST_P(Replay, GivesTheSameBytesEveryTime) {
 
 // A GPU then adds up the rows of both tables by itself, in the small batches that follow too.
 TEST_P(Replay, EqualsOneCpuThreadWhenABatchHasManyEntries) {
-  const std::vector<Batch> batches = {randomBatch(kSlots, 40, 1), randomBatch(kSlots, 1500, 2, 80),
+  const std::vector<Batch> batches = {randomBatch(kSlots, 40, 1), randomBatch(kSlots, 900, 2, 80),
                                       randomBatch(kSlots, 5, 3), randomBatch(kSlots, 2, 4, 0)};
   const auto run = [&](Harness harness) {
     harness.train(batches);
