@@ -135,7 +135,7 @@ stage_sanitizer() {
 
 is_chosen() { [[ " ${stages[*]} " == *" $1 "* ]]; }
 
-# All at once, the many short runs of the second round would not finish within the limit.
+# All at once, the first round would slow the second's many short runs towards their limit.
 for round in "check unit sanitizer" "cli conformance"; do
   for stage in $round; do
     is_chosen "$stage" && "stage_$stage"
